@@ -1,0 +1,1 @@
+"""Kernels from IR, as CUDA or host C, and the means to launch and time them."""

@@ -1,0 +1,1 @@
+"""MLIR as data: loading, the op graph, editing, diffing and the reference interpreter."""

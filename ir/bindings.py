@@ -1,0 +1,40 @@
+"""The only door to the MLIR Python bindings."""
+
+from typing import Any
+
+from iree.compiler import ir as mlir
+from iree.compiler import passmanager
+
+__all__ = ["indexing_maps", "mlir", "new_context", "passmanager", "walk"]
+
+
+def new_context() -> Any:
+    context = mlir.Context()
+    context.allow_unregistered_dialects = True
+    # Without a thread pool, diagnostics come in order and the process is safe to fork.
+    context.enable_multithreading(False)
+    return context
+
+
+def walk(root: Any) -> list[Any]:
+    """An operation and all inside it, in pre-order.
+
+    Iterating over a block instead would import the generated module of every dialect met,
+    which takes longer than loading most files.
+    """
+    found: list[Any] = []
+    advance = mlir.WalkResult.ADVANCE
+
+    def visit(operation: Any) -> Any:
+        found.append(operation)
+        return advance
+
+    root.walk(visit, mlir.WalkOrder.PRE_ORDER)
+    return found
+
+
+def indexing_maps(operation: Any) -> Any:
+    """The indexing maps of any structured linalg op, named or generic; None for other ops."""
+    from iree.compiler._mlir_libs import _mlirDialectsLinalg
+
+    return _mlirDialectsLinalg.get_indexing_maps(operation)

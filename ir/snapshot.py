@@ -1,0 +1,66 @@
+"""An immutable module, and where each of its ops came from."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from ir.bindings import mlir, new_context, walk
+from ir.errors import Source
+from ir.graph import GraphBuilder
+from ir.locations import tag, tagged_ids
+from ir.model import Op
+
+
+class Snapshot:
+    """A verified module that nothing changes; `Editor` works on a copy.
+
+    Ops are numbered in pre-order. By that id, `sources` holds each op's place in the user's
+    file, and `origins` the ops of the snapshot before that it was made from.
+    """
+
+    def __init__(
+        self, handle: Any, sources: Sequence[Source], origins: Sequence[tuple[int, ...]] = ()
+    ) -> None:
+        """Take over a `builtin.module` operation."""
+        self.handle = handle
+        self.sources = sources
+        self.origins = origins or [()] * len(sources)
+        context = handle.context
+        self.dialects: set[str] = set()
+        for id, operation in enumerate(walk(handle)):
+            operation.location = tag(context, [id])
+            self.dialects.add(operation.name.partition(".")[0])
+
+    def derive(self, handle: Any) -> Snapshot:
+        """The snapshot for a changed copy of this module."""
+        origins = [tagged_ids(operation.location) for operation in walk(handle)]
+        unknown = Source(self.sources[0].file)
+        sources = [self.sources[ids[0]] if ids else unknown for ids in origins]
+        return Snapshot(handle, sources, origins)
+
+    @cached_property
+    def ops(self) -> list[Op]:
+        return GraphBuilder(self.sources).build(self.handle)
+
+    @property
+    def root(self) -> Op:
+        return self.ops[0]
+
+    @cached_property
+    def text(self) -> str:
+        """The whole module, as `mlir-opt` would print it."""
+        return str(self.handle.get_asm(assume_verified=True))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        bytecode = io.BytesIO()
+        self.handle.write_bytecode(bytecode)
+        return _restore, (bytecode.getvalue(), self.sources, self.origins)
+
+
+def _restore(
+    bytecode: bytes, sources: Sequence[Source], origins: Sequence[tuple[int, ...]]
+) -> Snapshot:
+    return Snapshot(mlir.Module.parse(bytecode, new_context()).operation, sources, origins)

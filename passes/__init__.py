@@ -1,0 +1,1 @@
+"""The transforms, and adapters for passes that live elsewhere."""

@@ -1,0 +1,1 @@
+"""Lessons, their inputs and their rendered diffs."""

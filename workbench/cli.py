@@ -1,0 +1,53 @@
+"""The `irwb` command. Each subcommand lives in `workbench.commands` and is imported on use."""
+
+import importlib
+import pkgutil
+import sys
+from typing import Any
+
+import click
+
+from ir.errors import Fault, PassError, Unsupported, WorkbenchError
+from workbench import commands
+from workbench.status import Status
+
+_DEFAULT_COMMAND = "tui"
+_STATUS_OF_ERROR = {Fault: Status.WRONG, PassError: Status.WRONG, Unsupported: Status.UNCHECKED}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = pkgutil.iter_modules(commands.__path__)
+        return sorted(module.name for module in modules if not module.name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*self.list_commands(ctx), "-h", "--help", "--version"):
+            args = [_DEFAULT_COMMAND, *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """A command returns its `Status`, or None when all is well."""
+        try:
+            status = super().invoke(ctx)
+        except WorkbenchError as error:
+            place = error.source or "irwb"
+            click.echo(f"{place}: error: {error.cause}", err=True)
+            status = _STATUS_OF_ERROR.get(type(error), Status.BAD_INPUT)
+        except KeyboardInterrupt:
+            status = Status.INTERRUPTED
+        sys.exit(int(status or Status.FINE))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="ir-workbench", prog_name="irwb")
+def main() -> None:
+    """Step through MLIR passes: what changed, why, is it still right, and is it faster?
+
+    `irwb FILE [-p PIPELINE]` opens the terminal UI.
+    """

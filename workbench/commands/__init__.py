@@ -1,0 +1,1 @@
+"""One module per `irwb` command, each imported only when it is run."""

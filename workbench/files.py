@@ -1,0 +1,30 @@
+"""Write output files so that a failure loses nothing."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from ir.errors import InputError, Source
+
+
+def write_output(path: str | Path, data: str | bytes, inputs: Iterable[str | Path] = ()) -> None:
+    """Replace `path` in one step, unless it is one of `inputs`."""
+    content = data.encode() if isinstance(data, str) else data
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            Path(path).write_bytes(content)  # A pipe or a device must not be replaced.
+            return
+        target = Path(path).resolve()
+        if target.exists() and any(Path(i).exists() and target.samefile(i) for i in inputs):
+            raise InputError("this is an input; choose another output file", Source(str(path)))
+        partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+        try:
+            partial.write_bytes(content)
+            if target.exists():
+                shutil.copymode(target, partial)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write: {error.strerror}", Source(str(path))) from None
