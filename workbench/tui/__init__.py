@@ -1,0 +1,1 @@
+"""The terminal debugger: a Textual app that steps through a trace."""
