@@ -2,9 +2,11 @@
 
 from passes.base import Pass
 from passes.to_linalg import ToLinalg
+from passes.var_mean import FuseVarMean
 
 _IN_DEFAULT_ORDER: tuple[type[Pass], ...] = (
     ToLinalg,
+    FuseVarMean,
 )  # fmt: skip
 
 BUILT_IN = {transform.name: transform for transform in _IN_DEFAULT_ORDER}

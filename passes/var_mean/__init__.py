@@ -1,0 +1,50 @@
+"""`fuse-var-mean`."""
+
+from dataclasses import dataclass
+
+from passes.base import Pass, Rewriter
+from passes.var_mean.emit import fuse
+from passes.var_mean.match import Group, find
+
+
+@dataclass(frozen=True)
+class FuseVarMean(Pass):
+    """Compute a mean and a variance of the same data in one pass over it.
+
+    Before, the second sum has to wait for the first:
+
+        %mean = sum(%x) / n
+        %var  = sum((%x - %mean)²) / n
+
+    After, both come from one read. Any shift near the data keeps the subtraction accurate:
+
+        %shift   = first element of %x
+        %s1, %s2 = sum(%x - %shift), sum((%x - %shift)²)      in f64
+        %mean    = (n * %shift + %s1) / n
+        %var     = max(%s2 - %s1² / n, 0) / n
+    """
+
+    name = "fuse-var-mean"
+    needs_linalg = True
+
+    def run(self, rewriter: Rewriter) -> None:
+        if "linalg" not in rewriter.start.dialects:
+            return
+        groups, near_misses = find(rewriter.root)
+        for op, reason in near_misses:
+            rewriter.decline(f"cannot fuse {op.label} with a mean: {reason}", op)
+        # Last first: a group's data may be the result of an earlier group, which goes away.
+        for group in reversed(groups):
+            ops = [data.sum.op for data in group.members]
+            if all(op.block for op in ops):
+                with rewriter.rewrite(_describe(group), *ops):
+                    fuse(rewriter, group)
+
+
+def _describe(group: Group) -> str:
+    data = group.members[0]
+    *others, last = (member.sum.op.label for member in group.members)
+    return (
+        f"{', '.join(others)} and {last} become one pass over {data.readable.value.type}, "
+        f"reducing axes {data.reduced_axes}"
+    )
