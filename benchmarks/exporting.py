@@ -1,0 +1,28 @@
+"""Export PyTorch and JAX programs as MLIR text, the way docs/frameworks.md shows."""
+
+import jax
+import torch
+from iree.compiler.extras.fx_importer import FxImporter
+
+
+class _Wrapper(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, *arguments):
+        return self.function(*arguments)
+
+
+def from_torch(model, *arguments, dynamic_shapes=None) -> str:
+    """`model` is a module or a plain function. A module's weights become constants."""
+    if not isinstance(model, torch.nn.Module):
+        model, dynamic_shapes = _Wrapper(model), dynamic_shapes and (dynamic_shapes,)
+    program = torch.export.export(model, arguments, dynamic_shapes=dynamic_shapes)
+    importer = FxImporter()
+    importer.import_frozen_program(program.run_decompositions({}))
+    return str(importer.module_op)
+
+
+def from_jax(function, *arguments, donate=()) -> str:
+    return jax.jit(function, donate_argnums=donate).lower(*arguments).as_text()

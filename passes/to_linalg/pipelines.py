@@ -1,0 +1,79 @@
+"""Which of MLIR's passes lower each frontend. None of them narrows a 64-bit type."""
+
+from ir.editor import Editor
+from ir.errors import PassError, Unsupported
+from ir.torch_ops import torch_name
+from passes.to_linalg.torch_decompositions import decompose
+
+FRONTENDS = {
+    "torch": "torch",
+    "torch_c": "torch",
+    "stablehlo": "StableHLO",
+    "chlo": "StableHLO",
+    "vhlo": "StableHLO",
+    "tosa": "TOSA",
+}
+"""The frontend that each dialect belongs to."""
+
+# torch-backend-to-linalg-on-tensors-backend-pipeline, led by the steps that raw FX output needs,
+# and without its closing check, which rejects util, flow and check ops.
+_TORCH_OPS = """
+    func.func(
+        canonicalize, torch-recompose-complex-ops, torch-reduce-op-variants,
+        torch-maximize-value-semantics, torch-decompose-complex-ops, canonicalize,
+        torch-scalarize-shapes, torch-restructure-non-constant-axes, torch-fuse-quantized-ops,
+        convert-torch-to-tmtensor, canonicalize, convert-torch-to-linalg, canonicalize,
+        convert-torch-to-scf, convert-torch-to-arith, convert-torch-to-tensor),
+    convert-torch-conversion-to-mlprogram,
+    func.func(memref-expand, canonicalize, resolve-shaped-type-result-dims, cse)
+"""
+_TORCH_TYPES = """
+    torch-func-backend-type-conversion,
+    func.func(canonicalize, torch-finalizing-backend-type-conversion)
+"""
+
+_STABLEHLO = "iree-stablehlo-input-transformation-pipeline"
+
+# iree-tosa-input-transformation-pipeline, but a maximum starts from -inf, not from the lowest
+# finite number, and no hardware profile is enforced.
+_TOSA = """
+    tosa-to-mlprogram, func.func(tosa-to-scf), inline,
+    func.func(
+        tosa-make-broadcastable, tosa-to-arith, tosa-to-tensor, iree-tosa-to-linalg-ext,
+        canonicalize, tosa-optional-decompositions, canonicalize, tosa-infer-shapes,
+        tosa-make-broadcastable,
+        tosa-to-linalg-named{allow-non-finites=true prefer-conv2d-kernel-layout-hwcf=true},
+        canonicalize, tosa-make-broadcastable, tosa-to-linalg{allow-non-finites=true},
+        iree-tosa-convert-i48-to-i64, tosa-to-arith{include-apply-rescale=true}, tosa-to-tensor,
+        iree-tosa-strip-signedness, canonicalize)
+"""
+
+_NO_PATTERN = ("failed to legalize", "illegal operations still remain")
+
+
+def lower(editor: Editor, frontend: str) -> None:
+    """Lower one frontend's ops. An op that has no lowering is `Unsupported`, not a wrong result."""
+    if frontend == "torch":
+        decompose(editor)
+        _run(editor, _TORCH_OPS)
+        _refuse_leftovers(editor, ("torch.aten.", "torch.prims.", "torch.operator"))
+        _run(editor, _TORCH_TYPES)
+    else:
+        _run(editor, _TOSA if frontend == "TOSA" else _STABLEHLO)
+    _refuse_leftovers(editor, tuple(f"{d}." for d, name in FRONTENDS.items() if name == frontend))
+
+
+def _run(editor: Editor, pipeline: str) -> None:
+    try:
+        editor.run_pipeline(f"builtin.module({' '.join(pipeline.split())})")
+    except PassError as error:
+        if any(phrase in error.cause for phrase in _NO_PATTERN):
+            cause = error.cause.partition(": ")[0]
+            raise Unsupported(f"no lowering to linalg: {cause}", error.source) from None
+        raise
+
+
+def _refuse_leftovers(editor: Editor, prefixes: tuple[str, ...]) -> None:
+    for op in editor.root.walk():
+        if op.name.startswith(prefixes):
+            raise Unsupported(f"{torch_name(op)} has no lowering to linalg", op.source)
