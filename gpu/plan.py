@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 Target = Literal["cpu", "cuda"]
 
-BUFFER_ALIGNMENT = 64
+BUFFER_ALIGNMENT = 16
 """Every device starts every buffer at a multiple of this many bytes."""
 
 
