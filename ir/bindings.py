@@ -4,16 +4,30 @@ from typing import Any
 
 from iree.compiler import ir as mlir
 from iree.compiler import passmanager
+from iree.compiler.tools.binaries import find_tool
 
-__all__ = ["indexing_maps", "mlir", "new_context", "passmanager", "walk"]
+__all__ = [
+    "apply_transform",
+    "indexing_maps",
+    "mlir",
+    "new_context",
+    "opt_tool",
+    "passmanager",
+    "walk",
+]
 
 
 def new_context() -> Any:
-    context = mlir.Context()
+    context = mlir.Context(load_on_create_dialects=[])  # The parser loads those it meets.
     context.allow_unregistered_dialects = True
     # Without a thread pool, diagnostics come in order and the process is safe to fork.
     context.enable_multithreading(False)
     return context
+
+
+def opt_tool() -> str:
+    """The path of the `iree-opt` that comes with the bindings."""
+    return str(find_tool("iree-opt"))
 
 
 def walk(root: Any) -> list[Any]:
@@ -38,3 +52,10 @@ def indexing_maps(operation: Any) -> Any:
     from iree.compiler._mlir_libs import _mlirDialectsLinalg
 
     return _mlirDialectsLinalg.get_indexing_maps(operation)
+
+
+def apply_transform(payload: Any, sequence: Any) -> None:
+    """Run a `transform.named_sequence` on `payload`; ValueError if it fails."""
+    from iree.compiler._mlir_libs import _mlirTransformInterpreter
+
+    _mlirTransformInterpreter.apply_named_sequence(payload, sequence, sequence.parent)

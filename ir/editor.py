@@ -21,8 +21,12 @@ class Editor:
 
     def __init__(self, start: Snapshot) -> None:
         self.start = start
-        self.handle = start.handle.clone(ip=False).operation
         self._builder = GraphBuilder(start.sources)
+
+    @cached_property
+    def handle(self) -> Any:
+        """The copy as a live MLIR operation, made when first needed."""
+        return self.start.handle.clone(ip=False).operation
 
     @cached_property
     def root(self) -> Op:
@@ -131,6 +135,7 @@ class Editor:
 
     def run_pipeline(self, pipeline: str) -> None:
         """Run MLIR's own passes. Ops and values taken from `root` before this are void."""
+        self.handle.context.load_all_available_dialects()
         try:
             manager = passmanager.PassManager.parse(pipeline, self.handle.context)
         except ValueError as error:
@@ -149,6 +154,8 @@ class Editor:
 
     def finish(self) -> Snapshot:
         """Verify the module and freeze it. The editor is not to be used afterwards."""
+        if "handle" not in self.__dict__:
+            return self.start
         try:
             self.handle.verify()
         except mlir.MLIRError as error:

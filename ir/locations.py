@@ -13,6 +13,8 @@ from ir.errors import Source
 
 _TAG = "<op>"
 _TAGS = re.compile(rf'"{_TAG}":(\d+):0')
+_PLACE = re.compile(r'"([^"]*)":(\d+):(\d+)')
+_PLACES = re.compile(r'"[^"]*":\d+:\d+')
 _MESSAGE_LIMIT = 400
 
 
@@ -24,7 +26,26 @@ def tag(context: Any, ids: Iterable[int]) -> Any:
 def tagged_ids(location: Any) -> tuple[int, ...]:
     if isinstance(location, mlir.FileLineColLoc):
         return (location.start_line,) if location.filename == _TAG else ()
-    return tuple(dict.fromkeys(int(id) for id in _TAGS.findall(str(location))))
+    return tags_in(str(location))
+
+
+def tags_in(text: str) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(int(id) for id in _TAGS.findall(text)))
+
+
+def written_places(location: Any) -> tuple[str, ...]:
+    """The `"model.py":3:8` places that a `loc(...)` in the user's own text names."""
+    if isinstance(location, mlir.FileLineColLoc) and location.filename in ("-", _TAG):
+        return ()
+    return tuple(dict.fromkeys(_PLACES.findall(str(location))))
+
+
+def first_place(location: Any) -> Source | None:
+    """The first file, line and column that a location of any kind mentions."""
+    if isinstance(location, mlir.FileLineColLoc):
+        return Source(location.filename, location.start_line, location.start_col)
+    match = _PLACE.search(str(location))
+    return Source(match[1], int(match[2]), int(match[3])) if match else None
 
 
 def first_diagnostic(
@@ -34,7 +55,7 @@ def first_diagnostic(
     if not error.error_diagnostics:
         return str(error.message), None
     diagnostic = error.error_diagnostics[0]
-    message = diagnostic.message
+    message = diagnostic.message.strip()
     if len(message) > _MESSAGE_LIMIT:
         message = message[:_MESSAGE_LIMIT] + "…"
     return message, locate(diagnostic.location)

@@ -10,7 +10,7 @@ from typing import Any
 from ir.bindings import mlir, new_context, walk
 from ir.errors import Source
 from ir.graph import GraphBuilder
-from ir.locations import tag, tagged_ids
+from ir.locations import tag, tagged_ids, written_places
 from ir.model import Op
 
 
@@ -18,19 +18,29 @@ class Snapshot:
     """A verified module that nothing changes; `Editor` works on a copy.
 
     Ops are numbered in pre-order. By that id, `sources` holds each op's place in the user's
-    file, and `origins` the ops of the snapshot before that it was made from.
+    file, and `origins` the ops of the snapshot before that it was made from. `notes` tell of
+    anything that the loader read differently from how it was written.
     """
 
     def __init__(
-        self, handle: Any, sources: Sequence[Source], origins: Sequence[tuple[int, ...]] = ()
+        self,
+        handle: Any,
+        sources: Sequence[Source],
+        origins: Sequence[tuple[int, ...]] = (),
+        notes: Sequence[tuple[Source, str]] = (),
     ) -> None:
         """Take over a `builtin.module` operation."""
         self.handle = handle
         self.sources = sources
+        self.notes = notes
         self.origins = origins or [()] * len(sources)
         context = handle.context
         self.dialects: set[str] = set()
+        self.places: dict[int, tuple[str, ...]] = {}
+        """The places in each op's `loc(...)`, for a snapshot read from text that has them."""
         for id, operation in enumerate(walk(handle)):
+            if not origins and (places := written_places(operation.location)):
+                self.places[id] = places
             operation.location = tag(context, [id])
             self.dialects.add(operation.name.partition(".")[0])
 

@@ -1,5 +1,7 @@
 """What a pass is, and how it records what it did and what it would not do."""
 
+import os
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,7 +9,8 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from ir.editor import Editor
-from ir.errors import Source
+from ir.errors import InputError, PassError, Source, WorkbenchError
+from ir.isolation import Crashed, isolated
 from ir.model import Op
 from ir.snapshot import Snapshot
 
@@ -61,6 +64,13 @@ class Pass(ABC):
 
     name: ClassVar[str]
     needs_linalg: ClassVar[bool] = False
+    isolated: ClassVar[bool] = False
+    """Run in a child process, so that a crash or a hang is only a failed step."""
+
+    @property
+    def title(self) -> str:
+        """What its step is called."""
+        return self.name
 
     @abstractmethod
     def run(self, rewriter: Rewriter) -> None: ...
@@ -74,13 +84,51 @@ class Outcome:
 
 def apply(transform: Pass, before: Snapshot, limit: int | None = None) -> Outcome:
     """Run a pass, or only its first `limit` rewrites. If nothing changes, `after is before`."""
+    if not transform.isolated:
+        after, remarks = _attempt(transform, before, limit)
+        return Outcome(after or before, remarks)
+    try:
+        (after, remarks), printed = isolated(lambda: _attempt(transform, before, limit), timeout())
+    except Crashed as crash:
+        raise PassError(f"the pass {crash}", Source(before.sources[0].file)) from None
+    if printed:
+        remarks += (Remark("note", f"the pass printed: {printed}", before.sources[0], (0,)),)
+    return Outcome(after or before, remarks)
+
+
+def timeout() -> float:
+    """The seconds that an isolated pass may take."""
+    text = os.environ.get("IRWB_PASS_TIMEOUT", "120")
+    with suppress(ValueError):
+        if 0 < float(text) < 1e8:
+            return float(text)
+    raise InputError(f"IRWB_PASS_TIMEOUT must be a positive number of seconds, not {text!r}")
+
+
+def _attempt(
+    transform: Pass, before: Snapshot, limit: int | None
+) -> tuple[Snapshot | None, tuple[Remark, ...]]:
+    """The changed module, if it did change, and the remarks."""
     rewriter = Rewriter(before, limit)
-    with suppress(_EnoughRewrites):
-        transform.run(rewriter)
-    remarks = tuple(rewriter.remarks)
+    try:
+        with suppress(_EnoughRewrites):
+            transform.run(rewriter)
+    except WorkbenchError:
+        raise
+    except Exception as error:
+        cause = f"the pass raised {type(error).__name__}: {error}"
+        raise PassError(cause, raised_at(error, transform.run.__code__.co_filename)) from error
     after = rewriter.finish()
-    same = len(after.sources) == len(before.sources) and after.text == before.text
-    return Outcome(before if same else after, remarks)
+    same = after is before or (
+        len(after.sources) == len(before.sources) and after.text == before.text
+    )
+    return None if same else after, tuple(rewriter.remarks)
+
+
+def raised_at(error: BaseException, file: str) -> Source:
+    """The last line of `file` that an exception passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return Source(file, [0, *(frame.lineno or 0 for frame in frames if frame.filename == file)][-1])
 
 
 def _remark(kind: Literal["applied", "declined", "note"], message: str, *ops: Op) -> Remark:

@@ -13,13 +13,19 @@ from typing import Any
 from ir.bindings import new_context, passmanager
 from ir.errors import InputError, Source
 from passes.base import Pass
+from passes.external import ExternalTool
 from passes.native import NativePass
 from passes.registry import BUILT_IN
+from passes.transform_script import TransformScript
+from passes.user import find_user_pass, pass_file
 
 _TOKEN = re.compile(r"""\"[^"]*"|'[^']*'|[(){},]""")
-_ELEMENT = re.compile(r"([\w.-]+)\s*(?:\{(?P<options>.*)\}|\((?P<nested>.*)\))?", re.DOTALL)
+_ELEMENT = re.compile(
+    r"""([^\s(){}"',]+|"[^"]+"|'[^']+')\s*(?:\{(?P<options>.*)\}|\((?P<nested>.*)\))?""", re.DOTALL
+)
 _CLOSERS = {"(": ")", "{": "}"}
 _FUNCTION_ANCHORS = ("func.func", "util.func")
+_ADAPTERS = {ExternalTool.name: ExternalTool}
 _MAX_DEPTH = 32
 
 
@@ -29,10 +35,14 @@ class Stage:
 
     text: str
     transform: Pass
+    file: str | None = None
+    """The user's file that the pass was read from."""
 
     @property
     def name(self) -> str:
         """The bare name: `cse` for `func.func(cse{x=1})`."""
+        if not isinstance(self.transform, NativePass):
+            return self.transform.title
         return self.text.partition("{")[0].rpartition("(")[2].rstrip(")")
 
 
@@ -45,12 +55,15 @@ def _stages(text: str, offset: int, anchors: tuple[str, ...]) -> Iterator[Stage]
         match = _ELEMENT.fullmatch(element)
         if not match:
             raise _error(f"expected a pass name, found {element!r}", start)
-        name = match[1]
+        name = match[1].strip("\"'")
         if match["nested"] is not None:
             inner = anchors if name == "builtin.module" and not anchors else (*anchors, name)
             yield from _stages(match["nested"], start + match.start("nested"), inner)
-        elif name in BUILT_IN:
-            yield Stage(element, _configure(BUILT_IN[name], match["options"] or "", start))
+        elif name.endswith(".mlir"):
+            yield Stage(element, TransformScript.read(name), name)
+        elif found := BUILT_IN.get(name) or _ADAPTERS.get(name) or find_user_pass(name):
+            transform = _configure(found, match["options"] or "", start)
+            yield Stage(element, transform, pass_file(name))
         else:
             yield _native(name, element, anchors, start)
 

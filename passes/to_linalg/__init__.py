@@ -32,6 +32,7 @@ class ToLinalg(Pass):
     """Lower torch, StableHLO and TOSA ops to linalg."""
 
     name = "to-linalg"
+    isolated = True
 
     def run(self, rewriter: Rewriter) -> None:
         dialects = rewriter.start.dialects

@@ -1,0 +1,143 @@
+"""Parse MLIR text or bytecode into a snapshot."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ir.bindings import mlir, new_context, walk
+from ir.errors import InputError, Source
+from ir.isolation import Crashed, isolated
+from ir.locations import first_diagnostic, first_place
+from ir.snapshot import Snapshot
+from ir.text.lexing import too_deep_at, without_locations
+
+MAX_NESTING = 200
+
+_SPLIT_MARKER = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
+_EXPECTS_ERROR = re.compile(r"//\s*expected-error")
+_RESULT_NAME = re.compile(r"(%[\w$.-]+)(?::\d+)?(?:\s*,\s*%[\w$.-]+)*\s*=\s*$")
+_NAME_REACH = 200
+_BYTECODE_SECONDS = 120
+
+Place = Callable[[int], Source]
+"""From a line of the text that is parsed to that line in the user's file."""
+
+
+@dataclass
+class _Parsed:
+    module: Any
+    sources: list[Source]
+    notes: list[tuple[Source, str]]
+
+
+def parse(text: str, file: str = "<string>", place: Place | None = None) -> Snapshot:
+    """The cases of a `// -----` split file become one module."""
+    context, where = new_context(), place or (lambda line: Source(file, line))
+    cases, skipped, offset = [], [], 0
+    chunks = _SPLIT_MARKER.split(text) if "// -----" in text else [text]
+    for chunk in chunks:
+        shifted = _shifted(where, offset)
+        try:
+            cases.append(_parse_case(chunk, context, shifted, file))
+        except InputError as error:
+            if len(chunks) == 1 or not _EXPECTS_ERROR.search(chunk):
+                raise
+            skipped.append((error.source or shifted(1), "left out a case that expects an error"))
+        offset += chunk.count("\n")
+    parsed = cases[0] if len(cases) == 1 else _merged(cases, context, file)
+    return Snapshot(parsed.module, parsed.sources, notes=parsed.notes + skipped)
+
+
+def parse_bytecode(data: bytes, file: str) -> Snapshot:
+    """Bytecode has no lines, so ops keep the locations stored in it."""
+
+    def read() -> Snapshot:
+        try:
+            module = mlir.Module.parse(data, new_context()).operation
+        except mlir.MLIRError as error:
+            raise InputError(*first_diagnostic(error, lambda _: Source(file))) from None
+        if too_deep_at(module.get_asm(large_elements_limit=1), MAX_NESTING):
+            raise InputError(f"nested more than {MAX_NESTING} deep", Source(file))
+        places = [first_place(operation.location) or Source(file) for operation in walk(module)]
+        return Snapshot(module, [Source(file), *places[1:]])
+
+    try:
+        return isolated(read, _BYTECODE_SECONDS)[0]
+    except Crashed as crash:
+        raise InputError(f"damaged bytecode: the reader {crash}", Source(file)) from None
+
+
+def _shifted(place: Place, offset: int) -> Place:
+    return lambda line: place(line + offset)
+
+
+def _parse_case(text: str, context: Any, place: Place, file: str) -> _Parsed:
+    if line := too_deep_at(text, MAX_NESTING):
+        raise InputError(f"brackets are nested more than {MAX_NESTING} deep", place(line))
+    text = without_locations(text)
+    try:
+        return _parse_exactly(text, context, place, file)
+    except InputError:
+        from ir.text.upgrade import upgrade
+
+        text, used = upgrade(text)
+        if not used:
+            raise
+    parsed = _parse_exactly(text, context, place, file)
+    for row in used:
+        more = f", here and in {row.times - 1} more places" if row.times > 1 else ""
+        parsed.notes.append((place(row.line), f"read {row.what}{more}"))
+    return parsed
+
+
+def _parse_exactly(text: str, context: Any, place: Place, file: str) -> _Parsed:
+    lines = text.split("\n")
+
+    def locate(location: Any) -> Source:
+        found = first_place(location)
+        if found is None or found.file != "-" or not 0 < found.line <= len(lines):
+            return Source(file)
+        column = found.column
+        name = _RESULT_NAME.search(lines[found.line - 1], max(0, column - _NAME_REACH), column - 1)
+        source = place(found.line)
+        return Source(source.file, source.line, column, name[1] if name else "")
+
+    try:
+        module = mlir.Module.parse(text, context).operation
+    except mlir.MLIRError as error:
+        cause, source = first_diagnostic(error, locate)
+        raise InputError(cause, source or Source(file)) from None
+    return _Parsed(module, [locate(operation.location) for operation in walk(module)], [])
+
+
+def _merged(cases: Sequence[_Parsed], context: Any, file: str) -> _Parsed:
+    """One module of all the cases. A name that is taken gets its case's number."""
+    whole = _Parsed(mlir.Module.parse("", context).operation, [Source(file)], [])
+    body = whole.module.regions[0].blocks[0]
+    taken: set[str] = set()
+    for number, case in enumerate(cases, 1):
+        whole.notes += case.notes
+        stays_nested = len(case.module.attributes) > 0
+        if stays_nested:
+            members, sources = [case.module.clone(ip=False).operation], case.sources
+        else:
+            members = [op for op in walk(case.module)[1:] if op.parent == case.module]
+            sources = case.sources[1:]
+        names = {
+            op: op.attributes["sym_name"].value for op in members if "sym_name" in op.attributes
+        }
+        for member, name in names.items():
+            new = name
+            while new in taken or (new != name and new in names.values()):
+                new += f"_{number}"
+            taken.add(new)
+            if new != name:
+                for user in [] if stays_nested else members:
+                    mlir.SymbolTable.replace_all_symbol_uses(name, new, user)
+                member.attributes["sym_name"] = mlir.StringAttr.get(new, context)
+                whole.notes.append((sources[0], f"read @{name} as @{new}"))
+        for member in members:
+            body.append(member)
+        whole.sources += sources
+    return whole
