@@ -1,0 +1,110 @@
+"""Map a kernel to the host: parallel loops are cut into tasks, and innermost loops run in SIMD."""
+
+import math
+from collections.abc import Sequence
+
+from gpu.codegen.dependence import Accumulator, accumulators, parallel_loops
+from gpu.codegen.elements import value_type
+from gpu.codegen.index import Index, operand_text
+from gpu.codegen.printer import Printer, digits, for_heading
+from gpu.codegen.statements import Loop, Require, Statement, declared, has_loops, walk, work
+from gpu.devices.hardware import cores
+from gpu.plan import Kernel
+
+_TASKS_PER_CORE = 8
+_WORK_PER_TASK = 1 << 17
+"""With fewer statements than this, a task costs more to hand out than to run."""
+_STACK_BYTES = 1 << 17
+_LANES = 32
+"""How many partial results a reduction keeps: enough to fill two vectors of floats."""
+_CHUNK_MULTIPLE = 64
+"""Tasks cut an innermost loop at multiples of this, so that they share no cache line."""
+
+
+class HostPrinter(Printer):
+    target = "cpu"
+
+    def kernel(self, name: str) -> Kernel:
+        self._chunks: dict[Loop, tuple[str, int]] = {}
+        self.spill(list(self.tiles), _STACK_BYTES, "task")
+        most = self.affordable(_TASKS_PER_CORE * cores(), 2 * cores())
+        tasks = [self._cut(part, most) for part in self.parts]
+        self.grid = max(tasks)
+        for part, count in zip(self.parts, tasks, strict=True):
+            if len(self.parts) == 1:
+                self.statements(part)
+            else:
+                with self.braces(f"if (task < {count})"):
+                    self.statements(part)
+        return self.finish(name, "static void", last=["long long task"])
+
+    def _cut(self, part: list[Statement], most: int) -> int:
+        """Cut the outermost parallel loops into chunks, one combination for each task."""
+        wanted = min(most, work(part) // _WORK_PER_TASK)
+        cuts: dict[Loop, tuple[int, int]] = {}
+        for loop in parallel_loops(part) if wanted > 1 else []:
+            multiple = 1 if has_loops(loop.body) else _CHUNK_MULTIPLE
+            length = -(-loop.trips // (wanted * multiple)) * multiple
+            if 0 < length < loop.trips:
+                cuts[loop] = length, -(-loop.trips // length)
+                wanted = max(1, wanted // cuts[loop][1])
+        counts = [count for _, count in cuts.values()]
+        for (loop, (length, _)), chunk in zip(cuts.items(), digits("task", counts), strict=True):
+            self._chunks[loop] = chunk, length
+        return math.prod(counts)
+
+    def loop(self, loop: Loop) -> None:
+        reduced = accumulators(loop) if _is_straight(loop.body) else None
+        if reduced and loop.trips >= _LANES:
+            self._reduce_in_lanes(loop, reduced)
+            return
+        name, start, end = loop.counter.name, "0", str(loop.limit)
+        if loop in self._chunks:
+            chunk, length = self._chunks[loop]
+            start = f"{name}_first"
+            self.line(f"long long {start} = {chunk} * {length};")
+            is_even = isinstance(loop.limit, int) and loop.limit % length == 0
+            end = f"{start} + {length}" if is_even else f"index_min({start} + {length}, {end})"
+        if reduced == []:
+            self.line("#pragma omp simd")
+        with self.braces(for_heading(name, start, end)):
+            self.statements(loop.body)
+
+    def _reduce_in_lanes(self, loop: Loop, reduced: list[Accumulator]) -> None:
+        """Lane n sums every element whose number is n modulo the lanes; then the lanes are summed."""
+        name, limit = loop.counter.name, operand_text(loop.limit)
+        arrays = {accumulator: f"{name}_part{n}" for n, accumulator in enumerate(reduced)}
+        for accumulator, array in arrays.items():
+            self.line(f"{value_type(accumulator.memory.element)} {array}[{_LANES}];")
+            identity = accumulator.combiner.identity
+            self.line(f"for (int lane = 0; lane < {_LANES}; lane++) {array}[lane] = {identity};")
+        self.line(f"long long {name}_first = 0;")
+        with self.partials({accumulator: f"{a}[lane]" for accumulator, a in arrays.items()}):
+            with self.braces(f"for (; {name}_first + {_LANES} <= {limit}; {name}_first += {_LANES})"):
+                self._lanes(loop, _LANES)
+            if not _divides(_LANES, loop.limit):
+                self._lanes(loop, f"{limit} - {name}_first")
+        for accumulator, array in arrays.items():
+            merged = accumulator.combiner.combine(f"{array}[lane]", f"{array}[lane + half]")
+            self.line("#pragma GCC unroll 8")
+            with self.braces(f"for (int half = {_LANES // 2}; half > 0; half /= 2)"):
+                self.line("#pragma omp simd")
+                self.line(f"for (int lane = 0; lane < half; lane++) {array}[lane] = {merged};")
+            self.accumulate(accumulator, f"{array}[0]")
+
+    def _lanes(self, loop: Loop, count: object) -> None:
+        self.line("#pragma omp simd")
+        with self.braces(for_heading("lane", 0, count)):
+            self.line(f"long long {loop.counter} = {loop.counter}_first + lane;")
+            self.statements(loop.body)
+
+
+def _divides(divisor: int, limit: Index) -> bool:
+    return isinstance(limit, int) and limit % divisor == 0
+
+
+def _is_straight(body: Sequence[Statement]) -> bool:
+    """Whether SIMD lanes can run it side by side."""
+    if has_loops(body) or any(tile.size != 1 for tile in declared(body)):
+        return False
+    return not any(isinstance(statement, Require) for statement in walk(body))
