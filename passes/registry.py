@@ -2,10 +2,12 @@
 
 from passes.aliases import MarkAliases
 from passes.base import Pass
+from passes.pad import LegalizePad
 from passes.to_linalg import ToLinalg
 from passes.var_mean import FuseVarMean
 
 _IN_DEFAULT_ORDER: tuple[type[Pass], ...] = (
+    LegalizePad,
     ToLinalg,
     FuseVarMean,
     MarkAliases,

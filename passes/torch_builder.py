@@ -40,6 +40,10 @@ class TorchBuilder:
         (result,) = self.op(name, *arguments, types=["!torch.int"])
         return result
 
+    def require(self, condition: Value, message: str) -> None:
+        text = f'torch.runtime.assert %holds, "{message}"'
+        self._editor.insert(text, before=self._before, uses={"holds": condition}, gives={})
+
     def size(self, tensor: Value, axis: int) -> Value | int:
         known = tensor.type.shape[axis]
         return self.integer("aten.size.int", tensor, axis) if known is None else known

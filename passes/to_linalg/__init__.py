@@ -17,6 +17,8 @@ from weakref import WeakKeyDictionary
 from ir.errors import PassError, Unsupported
 from ir.snapshot import Snapshot
 from passes.base import Pass, Rewriter, apply
+from passes.pad import LegalizePad
+from passes.to_linalg import linalg_ext
 from passes.to_linalg.pipelines import FRONTENDS, lower
 from passes.to_linalg.signatures import read_signatures, restore_signatures
 
@@ -52,16 +54,23 @@ def runnable(snapshot: Snapshot) -> Snapshot:
 
     Ops keep their sources. A module with nothing to lower is returned as it is.
     """
-    if not needs_lowering(snapshot):
+    if not needs_lowering(snapshot) and linalg_ext.DIALECT not in snapshot.dialects:
         return snapshot
     with _lock:
         if snapshot not in _lowered:
-            _lowered[snapshot] = _lower_for_running(snapshot)
+            lowered = _lower_for_running(snapshot)
+            if lowered is snapshot:
+                return snapshot  # As its own value, a key would never be dropped.
+            _lowered[snapshot] = lowered
         return _lowered[snapshot]
 
 
 def _lower_for_running(snapshot: Snapshot) -> Snapshot:
     try:
-        return apply(ToLinalg(), snapshot).after
+        if needs_lowering(snapshot):
+            snapshot = apply(ToLinalg(), apply(LegalizePad(), snapshot).after).after
+        if linalg_ext.DIALECT in snapshot.dialects:
+            snapshot = apply(linalg_ext.ExpandLinalgExt(), snapshot).after
     except PassError as error:
         raise Unsupported(f"cannot be lowered to linalg: {error.cause}", error.source) from None
+    return snapshot

@@ -22,7 +22,8 @@ _TORCH_OPS = """
         canonicalize, torch-recompose-complex-ops, torch-reduce-op-variants,
         torch-maximize-value-semantics, torch-decompose-complex-ops, canonicalize,
         torch-scalarize-shapes, torch-restructure-non-constant-axes, torch-fuse-quantized-ops,
-        convert-torch-to-tmtensor, canonicalize, convert-torch-to-linalg, canonicalize,
+        convert-torch-to-tmtensor, torch-iree-tm-tensor-to-linalg-ext, canonicalize,
+        convert-torch-to-linalg, canonicalize,
         convert-torch-to-scf, convert-torch-to-arith, convert-torch-to-tensor),
     convert-torch-conversion-to-mlprogram,
     func.func(memref-expand, canonicalize, resolve-shaped-type-result-dims, cse)
