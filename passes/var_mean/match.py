@@ -61,12 +61,13 @@ def _variance(found: Sum, sums: dict[Value, Sum]) -> Data | None:
     if first != second:
         raise Declined("it multiplies two different differences, so it is not a variance")
 
-    def loops_in(side: Element) -> int:
-        unknowns = tracer.product(side).unknowns
-        return len({n for part in unknowns if isinstance(part, Element) for n in part.loops})
+    def spread(side: Element) -> tuple[int, int]:
+        parts = [part for part in tracer.product(side).unknowns if isinstance(part, Element)]
+        loops = {loop for part in parts for loop in part.loops}
+        return len(loops), -sum(part.value in sums for part in parts)
 
-    # Either way round, the centre is the side that fewer loops run over.
-    subject, centre = sorted(differences[0], key=loops_in, reverse=True)
+    # Either way round, the centre is the side that fewer loops run over, or else the sum.
+    subject, centre = sorted(differences[0], key=spread, reverse=True)
     data = found.data(subject)
     if data is None:
         raise Declined("what it centres is not a tensor whose elements are each read once")
