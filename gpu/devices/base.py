@@ -48,3 +48,9 @@ class Device(ABC):
     @abstractmethod
     def time(self, calls: Sequence[Call]) -> list[float]:
         """Make bound calls in order, and return the milliseconds that each took."""
+
+
+def holding(memory: object, call: Call) -> Call:
+    """`call`, made to keep alive the memory that it knows only by address."""
+    call.__dict__["memory"] = memory
+    return call

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu.devices.base import Call, Device, DeviceError, Memory
+from gpu.devices.base import Call, Device, DeviceError, Memory, holding
 from gpu.plan import Kernel, Target
 
 NVRTC_OPTIONS = ("--std=c++17", "--fmad=false")
@@ -72,7 +72,7 @@ class CudaDevice(Device):
             with _reported(f"cannot launch the kernel {kernel.name}"):
                 function((kernel.grid,), (kernel.block,), words)
 
-        return launch
+        return holding(arguments, launch)
 
     def time(self, calls: Sequence[Call]) -> list[float]:
         """The GPU is held while the launches are queued, so Python's own time is not counted."""

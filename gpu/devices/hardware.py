@@ -29,7 +29,7 @@ def processor() -> Processor:
     fields = _cpuinfo()
     name = fields.get("model name") or platform.processor() or platform.machine()
     features = fields.get("flags") or fields.get("Features", "")
-    return Processor(name, frozenset(features.split()), _largest_cache())
+    return Processor(name, frozenset(features.split()), _last_level_cache())
 
 
 def cores() -> int:
@@ -46,9 +46,14 @@ def _cpuinfo() -> dict[str, str]:
     return {key.strip(): value.strip() for key, _, value in pairs}
 
 
-def _largest_cache() -> int:
-    files = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+def _last_level_cache() -> int:
+    """Its size summed over the machine, since each group of cores may have one of its own."""
     try:
-        return max(int(file.read_text().strip().removesuffix("K")) << 10 for file in files)
+        caches = {
+            tuple((folder / name).read_text() for name in ("level", "shared_cpu_list", "size"))
+            for folder in Path("/sys/devices/system/cpu").glob("cpu*/cache/index[2-9]")
+        }
+        last = max(level for level, _, _ in caches)
+        return sum(int(size.rstrip("K\n")) << 10 for level, _, size in caches if level == last)
     except (OSError, ValueError):
         return _USUAL_CACHE_BYTES

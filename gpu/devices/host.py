@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu.devices.base import Call, Device, DeviceError, Memory
+from gpu.devices.base import Call, Device, DeviceError, Memory, holding
 from gpu.devices.compiler import Compiler, system_compiler
 from gpu.devices.hardware import cores, processor
 from gpu.plan import BUFFER_ALIGNMENT, Kernel, Target
@@ -64,12 +64,9 @@ class HostDevice(Device):
     def bind(self, kernel: Kernel, arguments: Sequence[tuple[Memory, int] | int]) -> Call:
         words = [a[0].ctypes.data + a[1] if isinstance(a, tuple) else a for a in arguments]
         packed = (ctypes.c_longlong * len(words))(*words)
-        run_tasks, entry, tasks = (
-            self._run_tasks,
-            self._entries[kernel],
-            ctypes.c_longlong(kernel.grid),
-        )
-        return lambda: run_tasks(entry, packed, tasks, self.threads)
+        entry, tasks = self._entries[kernel], ctypes.c_longlong(kernel.grid)
+        run_tasks = self._run_tasks
+        return holding(arguments, lambda: run_tasks(entry, packed, tasks, self.threads))
 
     def time(self, calls: Sequence[Call]) -> list[float]:
         moments = [time.perf_counter()]

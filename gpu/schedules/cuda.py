@@ -112,7 +112,8 @@ class _Blocks:
             f"const int slot = {slot}, lane = {lane};",
             f"const {self.index} block = blockIdx.x % {self.blocks}, "
             f"split = blockIdx.x / {self.blocks};",
-            f"const {self.index} item = block * {self.block_items} + slot, begin = split * {share};",
+            f"const {self.index} item = block * {self.block_items} + slot;",
+            f"const {self.index} begin = split * {share};",
             f"const {self.index} end = begin + {share} < {self.steps} ? begin + {share} "
             f": {self.steps};",
         ]

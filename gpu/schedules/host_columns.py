@@ -7,11 +7,19 @@ totals, which stay in the first-level cache.
 from gpu.codegen.elements import storage_type, value_type
 from gpu.codegen.reduction import Reduction
 from gpu.recorder import Recorder
-from gpu.schedules.host_tasks import SIMD, splits_for, step_range
+from gpu.schedules.host_tasks import (
+    PREFETCH_BYTES,
+    SIMD,
+    is_worth_prefetching,
+    prefetches,
+    splits_for,
+    step_range,
+)
 from gpu.schedules.loops import Loops, ceil_div, even_share, extent, offset, split_off_run, varies
 from gpu.schedules.stage import Stage
 
 TILE_COLUMNS = 1024
+STRIP_COLUMNS = 32
 ROWS_AT_ONCE = 8
 MOST_ROWS_UNROLLED = 16
 
@@ -24,7 +32,7 @@ class HostColumns:
         self.streamed = [n for n, operand in enumerate(self.inputs) if varies(operand, summed)]
         self.outer, self.columns = split_off_run([self.inputs[n] for n in self.streamed], kept)
         self.width, self.rows = extent(reduction, self.columns), extent(reduction, summed)
-        self.tile = min(self.width, even_share(self.width, TILE_COLUMNS, 64))
+        self.tile = min(self.width, even_share(self.width, TILE_COLUMNS, STRIP_COLUMNS))
         self.tiles = ceil_div(self.width, self.tile)
         self.tasks = extent(reduction, self.outer) * self.tiles
         splits = splits_for(self.tasks, self.rows, self.tile, 64) if may_split else 1
@@ -36,14 +44,13 @@ class HostColumns:
         body = [
             *self._place(),
             *self._start(),
-            f"const long long blocks = (end - begin) / {at_once};",
-            "for (long long row = begin; row < begin + blocks; row++) {",
-            *self._rows(["row", *(f"row + {n} * blocks" for n in range(1, at_once))]),
+            "long long row = begin;",
+            f"for (; row + {at_once} <= end; row += {at_once}) {{",
+            *self._rows(at_once),
             "}",
         ]
         if self.stage.splits > 1 or self.rows % at_once:
-            body += [f"for (long long row = begin + {at_once} * blocks; row < end; row++) {{"]
-            body += [*self._rows(["row"]), "}"]
+            body += ["for (; row < end; row++) {", *self._rows(1), "}"]
         body += self._each_column(self.stage.write(totals, *self._column("first + c")))
         summary = f"A task combines {self.tile} columns, {at_once} rows at a time."
         self.stage.launch(summary, body, self.tasks * self.stage.splits)
@@ -72,10 +79,11 @@ class HostColumns:
                 starts.append(f"held{n}[c] = {self.stage.read(n, place)};")
         return [f"_Alignas(64) {array}" for array in arrays] + self._each_column(starts)
 
-    def _rows(self, rows: list[str]) -> list[str]:
-        """Combine some rows into the totals. Rows far apart are as many streams to prefetch."""
+    def _rows(self, count: int) -> list[str]:
+        """Combine `count` rows, from `row` on, into the totals."""
         pointers, lines = [], []
-        for position, row in enumerate(rows):
+        for position in range(count):
+            row = f"row + {position}" if position else "row"
             values = [f"held{n}[c]" for n in range(len(self.inputs))]
             for n in self.streamed:
                 operand, name = self.inputs[n], f"row{position}_in{n}"
@@ -94,7 +102,40 @@ class HostColumns:
             lines.append(
                 f"total{k}[c] = {accumulator.total.combine(f'total{k}[c]', f'partial{k}')};"
             )
-        return pointers + self._each_column(lines)
+        return pointers + self._in_strips(lines, count)
+
+    def _in_strips(self, lines: list[str], rows: int) -> list[str]:
+        """Go over the columns, and between strips of them ask for what will be read later."""
+        is_even = self.width % STRIP_COLUMNS == 0
+        strip = STRIP_COLUMNS if is_even else 2 * STRIP_COLUMNS
+        early = [line for n in self.streamed for line in self._prefetches(n, rows, strip)]
+        if rows == 1 or not early:
+            return self._each_column(lines)
+        end = f"strip + {strip}" if is_even else f"index_min(strip + {strip}, width)"
+        return [
+            f"for (long long strip = 0; strip < width; strip += {strip}) {{",
+            *early,
+            f"const long long stop = {end};",
+            *[SIMD, "for (long long c = strip; c < stop; c++) {", *lines, "}"],
+            "}",
+        ]
+
+    def _prefetches(self, n: int, rows: int, strip: int) -> list[str]:
+        operand = self.inputs[n]
+        if not (self.columns and is_worth_prefetching(operand)):
+            return []
+        size = operand.view.dtype.itemsize
+        across, down = (operand.view.strides[loops[-1]] for loops in (self.columns, self.summed))
+        if down == 1 and across == rows:  # Short rows end to end are one stream.
+            address = f"row0_in{n} + strip * {rows} + {PREFETCH_BYTES // size}"
+            return prefetches(address, strip * rows * size)
+        if across != 1 or abs(down) < self.tile:
+            return []
+        ahead = PREFETCH_BYTES // size // rows
+        if rows < self.rows:
+            ahead = rows * down * ceil_div(ahead, self.tile)
+        addresses = [f"row{position}_in{n} + strip + {ahead}" for position in range(rows)]
+        return [line for at in addresses for line in prefetches(at, min(strip, self.tile) * size)]
 
     def _column(self, index: str) -> list[tuple[Loops, str]]:
         return [(self.outer, "outer"), (self.columns, index)]

@@ -17,7 +17,8 @@ _TASKS_WANTED = 4
 _SMALLEST_CUT = 64
 
 _TILE = """\
-// sums[{rows}][{columns}] += left[{rows}][depth] * right[depth][{columns}], with fused multiply-adds.
+// sums[{rows}][{columns}] += left[{rows}][depth] * right[depth][{columns}]
+// Here alone a multiply and an add may be fused.
 #ifndef __clang__
 __attribute__((optimize("fp-contract=fast")))
 #endif
@@ -118,6 +119,7 @@ class HostMatmul:
         side_table, across = self._places(side, "n", f"{first} + at", "taken", tile)
         place = f"{matmul.place(side, (matmul.batch, 'batch'))} + {across} + {in_depth}"
         lines, value = matmul.fetch(self.stage, side, place)
+        taken = f"index_min({tile}, {count} - at)" if side.size % tile else tile
         each_k, each_n = (
             "for (long long k = 0; k < depth; k++) {",
             "for (long long n = 0; n < taken; n++) {",
@@ -126,7 +128,7 @@ class HostMatmul:
             "{",
             *depth_table,
             f"for (long long at = 0; at < {count}; at += {tile}) {{",
-            f"const long long taken = {f'index_min({tile}, {count} - at)' if side.size % tile else tile};",
+            f"const long long taken = {taken};",
             *side_table,
             *([each_n, each_k] if side.is_dense_in_depth else [each_k, each_n]),
             *[*lines, f"{target} = {value};", "}", "}"],

@@ -6,12 +6,30 @@ A long row is cut into pieces. That keeps each lane's run short, and lets thread
 from gpu.codegen.elements import value_type
 from gpu.codegen.reduction import Reduction
 from gpu.recorder import Recorder
-from gpu.schedules.host_tasks import SIMD, TASK_ELEMENTS, splits_for, step_range
-from gpu.schedules.loops import Loops, ceil_div, extent, offset, power_of_two_below, split_off_run
+from gpu.schedules.host_tasks import (
+    PREFETCH_BYTES,
+    SIMD,
+    TASK_ELEMENTS,
+    is_worth_prefetching,
+    prefetches,
+    splits_for,
+    step_range,
+)
+from gpu.schedules.loops import (
+    Loops,
+    ceil_div,
+    even_share,
+    extent,
+    offset,
+    power_of_two_below,
+    split_off_run,
+)
 from gpu.schedules.stage import Stage
 
 LANES = 32
 PIECE_ELEMENTS = 64 * LANES
+_LONG_ROW = 8
+"""In prefetch distances."""
 
 
 class HostRows:
@@ -22,12 +40,12 @@ class HostRows:
         self.outer, self.row = split_off_run(self.inputs, summed)
         self.items, self.length = extent(reduction, kept), extent(reduction, self.row)
         self.lanes = min(LANES, power_of_two_below(self.length))
-        self.pieces = ceil_div(self.length, PIECE_ELEMENTS)
+        self.piece = even_share(self.length, PIECE_ELEMENTS, self.lanes)
+        self.pieces = ceil_div(self.length, self.piece)
         self.steps = extent(reduction, self.outer) * self.pieces
         self.group = min(self.items, max(1, TASK_ELEMENTS // extent(reduction, summed)))
         self.tasks = ceil_div(self.items, self.group)
-        piece = min(self.length, PIECE_ELEMENTS)
-        splits = splits_for(self.tasks, self.steps, piece) if may_split else 1
+        splits = splits_for(self.tasks, self.steps, self.piece) if may_split else 1
         self.stage = Stage(reduction, recorder, kept, splits)
 
     def launch(self) -> Stage:
@@ -54,14 +72,14 @@ class HostRows:
         whole = self.length // self.lanes * self.lanes
         lines = [
             f"const long long outer = step / {self.pieces}, "
-            f"from = step % {self.pieces} * {PIECE_ELEMENTS};",
-            f"const long long to = from + {PIECE_ELEMENTS} < {whole} ? from + {PIECE_ELEMENTS} "
-            f": {whole};",
+            f"from = step % {self.pieces} * {self.piece};",
+            f"const long long to = index_min(from + {self.piece}, {whole});",
             *(f"{value_type(c.element)} lanes{k}[{self.lanes}];" for k, c in enumerate(partials)),
             *_each_lane(
                 self.lanes, [f"lanes{k}[l] = {c.identity};" for k, c in enumerate(partials)]
             ),
             f"for (long long at = from; at < to; at += {self.lanes}) {{",
+            *self._prefetches(),
             *self._combine("at + l"),
             "}",
         ]
@@ -74,6 +92,21 @@ class HostRows:
                 ),
                 "}",
             ]
+        return lines
+
+    def _prefetches(self) -> list[str]:
+        """Ask for what lies further on in memory or, where rows lie apart, in a later row."""
+        lines = []
+        for n, operand in enumerate(self.inputs):
+            if is_worth_prefetching(operand) and operand.view.strides[self.row[-1]] == 1:
+                size = operand.view.dtype.itemsize
+                ahead = PREFETCH_BYTES // size
+                if self.outer and self.length < _LONG_ROW * ahead:
+                    ahead = ceil_div(ahead, self.length) * operand.view.strides[self.outer[-1]]
+                place = offset(
+                    operand, (self.kept, "item"), (self.outer, "outer"), (self.row, "at")
+                )
+                lines += prefetches(f"in{n} + {place} + {ahead}", self.lanes * size)
         return lines
 
     def _combine(self, index: str, first_lane: int = 0) -> list[str]:

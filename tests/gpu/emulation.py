@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from gpu.devices.base import DeviceError
+from gpu.devices.base import DeviceError, holding
 from gpu.devices.compiler import Compiler
 from gpu.devices.cuda import NVRTC_OPTIONS
 from gpu.devices.host import HostDevice, unpacked_arguments
@@ -51,7 +51,7 @@ class EmulatedDevice(HostDevice):
                 if entry(packed, kernel.grid, kernel.block):
                     raise DeviceError(f"the threads of {kernel.name} wait at different barriers")
 
-        return launch
+        return holding(arguments, launch)
 
 
 def _with_header(kernel):
@@ -64,6 +64,7 @@ def emulated_device():
         pytest.skip("emulating CUDA needs a C++ compiler")
     device = EmulatedDevice(Compiler(("c++",), FLAGS + ALIGNMENT_TRAP, "c++"))
     device.description = "CUDA emulated on the host"
+    device.cache_bytes = 1 << 12
     return device
 
 
