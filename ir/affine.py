@@ -96,3 +96,11 @@ class AffineMap:
         """The loop behind each result, if the map only picks and permutes distinct loops."""
         picked = tuple(result.position for result in self.results if isinstance(result, Dim))
         return picked if len(set(picked)) == len(self.results) else None
+
+
+@dataclass(frozen=True, slots=True)
+class IntegerSet:
+    """The condition of an `affine.if`: each result is zero if it is an equality, else >= 0."""
+
+    constraints: AffineMap
+    equalities: tuple[bool, ...]

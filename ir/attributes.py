@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ir.affine import AffineMap, Binary, Dim, Expr, Symbol
+from ir.affine import AffineMap, Binary, Dim, Expr, IntegerSet, Symbol
 from ir.bindings import mlir
 from ir.errors import Unsupported
 from ir.types import Array, Type, dtype_of, parse_type
@@ -82,6 +82,8 @@ def decode(attribute: Any) -> Any:
         return True
     if isinstance(attribute, mlir.DenseElementsAttr):
         return _dense(attribute)
+    if isinstance(attribute, mlir.IntegerSetAttr):
+        return _integer_set(attribute)
     text = str(attribute)
     return _resource(attribute) if text.startswith("dense_resource<") else text
 
@@ -95,6 +97,14 @@ def decode_expr(expr: Any) -> Expr:
     if isinstance(expr, mlir.AffineConstantExpr):
         return int(expr.value)
     return Binary(_AFFINE_OPERATORS[type(expr)], decode_expr(expr.lhs), decode_expr(expr.rhs))
+
+
+def _integer_set(attribute: Any) -> IntegerSet:
+    """The bindings do not open this attribute, so read its constraints as a map's results."""
+    text = str(attribute).replace("affine_set", "affine_map").replace(":", "->")
+    constraints = mlir.AffineMapAttr.parse(re.sub(r"[>=]= 0", "", text), attribute.context)
+    equalities = tuple(sign == "==" for sign in re.findall(r"[>=]=", text))
+    return IntegerSet(decode(constraints), equalities)
 
 
 def _dense(attribute: Any) -> Array:

@@ -1,0 +1,9 @@
+"""Every structured linalg op, from its maps and its body alone.
+
+ops.py         the handlers
+analysis.py    what the body reads, and how each output is combined
+access.py      an operand, seen through its indexing map
+nest.py        walk the iteration space in chunks
+reductions.py  combine a chunk along its reduced loops; products go through BLAS
+sequential.py  any other combiner, such as an argmax, in the order of the loops
+"""

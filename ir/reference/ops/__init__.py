@@ -1,0 +1,1 @@
+"""The handlers of the core dialects, one file for each family."""
