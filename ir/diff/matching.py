@@ -277,6 +277,7 @@ class Matching:
 def _find(side: Outline, signature: int, start: Op, way: str) -> Op | None:
     op: Op | None = start
     for _ in range(_LOOK_AHEAD if signature in side.known_signatures else 0):
-        if (op := getattr(op, way)) is None or side.signatures[op.id] == signature:
+        op = getattr(op, way)
+        if op is None or side.signatures[op.id] == signature:
             return op
     return None

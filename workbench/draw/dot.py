@@ -1,0 +1,94 @@
+"""Write a picture as DOT, and have Graphviz lay it out in this process."""
+
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from workbench.draw.picture import Picture
+from workbench.draw.shapes import Box, Edge, Node
+
+Attributes = Mapping[str, str]
+
+_GRAPHVIZ_IS_NOT_THREAD_SAFE = threading.Lock()
+
+
+def write_dot(
+    picture: Picture,
+    graph: Attributes,
+    node: Callable[[Node], Attributes],
+    edge: Callable[[Edge], Attributes],
+    box: Callable[[Box], Attributes],
+) -> str:
+    """The picture's structure, with the attributes that the callers give each part."""
+    import graphviz
+
+    def fill(target: Any, key: str | None) -> None:
+        for member in picture.nodes:
+            if member.box == key:
+                target.node(member.key, **node(member))
+        for inner in picture.boxes:
+            if inner.parent == key:
+                cluster = graphviz.Digraph(f"cluster_{inner.key}", graph_attr=box(inner))
+                fill(cluster, inner.key)
+                target.subgraph(cluster)
+
+    root = graphviz.Digraph("diff", graph_attr={"newrank": "true", **graph})
+    fill(root, None)
+    for flow in picture.edges:
+        root.edge(flow.source, flow.target, **edge(flow))
+    for above, below in _supports(picture):
+        root.edge(above, below, style="invis", weight="0")
+    return str(root.source)
+
+
+def _supports(picture: Picture) -> Iterator[tuple[str, str]]:
+    """Unseen edges that keep a loop's own node at the top of its box."""
+    nodes = {node.key: node for node in picture.nodes}
+    parents = {box.key: box.parent for box in picture.boxes}
+    fed = {
+        edge.target for edge in picture.edges if nodes[edge.source].box == nodes[edge.target].box
+    }
+    for node in picture.nodes:
+        holder = parents.get(node.key, node.box)
+        if holder and node.key not in fed:
+            yield holder, node.key
+
+
+def lay_out(source: str, format: str) -> bytes:
+    """Run `dot` on DOT text."""
+    import pygraphviz
+
+    with _GRAPHVIZ_IS_NOT_THREAD_SAFE, _own_font():
+        return bytes(pygraphviz.AGraph(string=source).draw(format=format, prog="dot"))
+
+
+@contextmanager
+def _own_font() -> Iterator[None]:
+    """Show Graphviz one font, ours. The system may have none, or settings that it complains of."""
+    ours = {"FONTCONFIG_SYSROOT": _font_root().name, "FONTCONFIG_FILE": "/fonts.conf"}
+    usual = {name: os.environ[name] for name in ours if name in os.environ}
+    os.environ.update(ours)
+    try:
+        yield
+    finally:
+        for name in ours:
+            del os.environ[name]
+        os.environ.update(usual)
+
+
+@cache
+def _font_root() -> tempfile.TemporaryDirectory[str]:
+    """A folder that fontconfig takes for the whole file system."""
+    from fontpkg_jetbrains_mono import ROOT
+
+    root = tempfile.TemporaryDirectory(prefix="irwb-fonts-")
+    shutil.copytree(ROOT / "files", Path(root.name, "fonts"))
+    settings = "<fontconfig><dir>/fonts</dir><cachedir>/cache</cachedir></fontconfig>"
+    Path(root.name, "fonts.conf").write_text(settings)
+    return root
