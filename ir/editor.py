@@ -64,12 +64,23 @@ class Editor:
         known = {value.handle: value for value in uses.values()}
         for handle in created:
             handle.move_before(before.handle)
-            op = self._builder.build(handle)[0]
-            before.block.link(op, before)
+            op = self.adopt(handle, before)
             known |= {result.handle: result for result in op.results}
         given = [known[operand] for operand in ending.operands]
         ending.erase()
         return given
+
+    def adopt(self, handle: Any, before: Op) -> Op:
+        """Add to the graph a new operation that already stands in front of `before`."""
+        assert before.block is not None
+        op = self._builder.build(handle)[0]
+        before.block.link(op, before)
+        return op
+
+    def rebind(self, value: Value, handle: Any) -> None:
+        """Let `value` stand for another MLIR value, as when its owner is recreated."""
+        value.handle = handle
+        self._builder.remember(value)
 
     def _parse_fragment(
         self, text: str, uses: Mapping[str, Value], gives: Mapping[str, Type | str], at: Op
@@ -104,6 +115,10 @@ class Editor:
         else:
             op.handle.attributes[name] = mlir.Attribute.parse(text, self.handle.context)
         op.attributes = Attributes(op.handle)
+
+    def set_type(self, value: Value, type: Type) -> None:
+        value.handle.set_type(mlir.Type.parse(type.text, self.handle.context))
+        value.type = type
 
     def move(self, op: Op, *, before: Op) -> None:
         assert op.block is not None and before.block is not None
