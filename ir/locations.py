@@ -14,7 +14,6 @@ from ir.errors import Source
 _TAG = "<op>"
 _TAGS = re.compile(rf'"{_TAG}":(\d+):0')
 _PLACE = re.compile(r'"([^"]*)":(\d+):(\d+)')
-_PLACES = re.compile(r'"[^"]*":\d+:\d+')
 _MESSAGE_LIMIT = 400
 
 
@@ -31,13 +30,6 @@ def tagged_ids(location: Any) -> tuple[int, ...]:
 
 def tags_in(text: str) -> tuple[int, ...]:
     return tuple(dict.fromkeys(int(id) for id in _TAGS.findall(text)))
-
-
-def written_places(location: Any) -> tuple[str, ...]:
-    """The `"model.py":3:8` places that a `loc(...)` in the user's own text names."""
-    if isinstance(location, mlir.FileLineColLoc) and location.filename in ("-", _TAG):
-        return ()
-    return tuple(dict.fromkeys(_PLACES.findall(str(location))))
 
 
 def first_place(location: Any) -> Source | None:

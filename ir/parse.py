@@ -46,7 +46,9 @@ def parse(text: str, file: str = "<string>", place: Place | None = None) -> Snap
             skipped.append((error.source or shifted(1), "left out a case that expects an error"))
         offset += chunk.count("\n")
     parsed = cases[0] if len(cases) == 1 else _merged(cases, context, file)
-    return Snapshot(parsed.module, parsed.sources, notes=parsed.notes + skipped)
+    snapshot = Snapshot(parsed.module, parsed.sources, notes=parsed.notes + skipped)
+    snapshot.located_text = text if len(chunks) == 1 and " loc(" in text else ""
+    return snapshot
 
 
 def parse_bytecode(data: bytes, file: str) -> Snapshot:

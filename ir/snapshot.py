@@ -10,7 +10,7 @@ from typing import Any
 from ir.bindings import mlir, new_context, walk
 from ir.errors import Source
 from ir.graph import GraphBuilder
-from ir.locations import tag, tagged_ids, written_places
+from ir.locations import tag, tagged_ids
 from ir.model import Op
 
 
@@ -36,11 +36,9 @@ class Snapshot:
         self.origins = origins or [()] * len(sources)
         context = handle.context
         self.dialects: set[str] = set()
-        self.places: dict[int, tuple[str, ...]] = {}
-        """The places in each op's `loc(...)`, for a snapshot read from text that has them."""
+        self.located_text = ""
+        """The text it was read from, if that has `loc(…)` annotations, which the diff can use."""
         for id, operation in enumerate(walk(handle)):
-            if not origins and (places := written_places(operation.location)):
-                self.places[id] = places
             operation.location = tag(context, [id])
             self.dialects.add(operation.name.partition(".")[0])
 

@@ -10,7 +10,8 @@ _MOST_SHARING_A_PLACE = 16
 
 def descent(matching: Matching, origins: Origins) -> list[tuple[Op, Op]]:
     """Pairs of an op before and an op after that descends from it, in program order."""
-    links = {*_recorded(matching, origins), *_by_place(matching), *_replacements(matching)}
+    links = set(_recorded(matching, origins) if any(origins) else _by_place(matching))
+    links.update(_replacements(matching))
     return sorted(links, key=lambda link: (link[0].id, link[1].id))
 
 

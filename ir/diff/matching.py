@@ -42,9 +42,15 @@ class Matching:
 
         self._match_symbols(old.ops[0], new.ops[0])
         self._match_descendants()
-        self._match_unique(lambda side, op: (side.places.get(op.id), side.signatures[op.id]))
+        has_places = not any(origins) and old.places and new.places
+        if has_places:
+            self._match_unique(
+                lambda side, op: (side.places.get(op.id, op), side.signatures[op.id])
+            )
         self._match_twins()
-        self._match_unique(lambda side, op: (side.places.get(op.id, op), op.name))
+        self._match_unique(lambda side, op: side.signatures[op.id])
+        if has_places:
+            self._match_unique(lambda side, op: (side.places.get(op.id, op), op.name))
         self._grow()
         self._match_leftovers()
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
+from ir.bindings import mlir, new_context, walk
 from ir.errors import Unsupported
 from ir.model import Block, Op, Value
 from ir.snapshot import Snapshot
@@ -26,6 +27,7 @@ _SCALAR_BODY_OPS = frozenset(
     }
 )
 _GENERIC_OP = re.compile(r' *(?:%[^=]* = )?("[^"]*")\([^)]*\)(?:\[[^\]]*\])?')
+_PLACE = re.compile(r'"(?!-")[^"]*":\d+:\d+')
 _RESOURCE = re.compile(r"dense_resource<[^>]*>")
 
 
@@ -45,7 +47,7 @@ class Outline:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.ops = snapshot.ops
-        self.places = snapshot.places
+        self._located_text = snapshot.located_text
         self.units: list[Op] = []
         self.unit_of = list(self.ops)
         """The op itself, or the op whose scalar body it is in."""
@@ -82,6 +84,16 @@ class Outline:
         if unit.id not in self._containers:
             return unit.results
         return unit.results + [value for block in blocks_of(unit) for value in block.arguments]
+
+    @cached_property
+    def places(self) -> dict[int, tuple[str, ...]]:
+        """The places, such as `"model.py":3:8`, that the file's `loc(…)` gives for each op."""
+        try:
+            located = walk(mlir.Module.parse(self._located_text, new_context()).operation)
+        except mlir.MLIRError:  # The loader had to upgrade this text.
+            return {}
+        found = (tuple(dict.fromkeys(_PLACE.findall(str(op.location)))) for op in located)
+        return {id: places for id, places in enumerate(found) if places}
 
     @cached_property
     def ancestries(self) -> list[int]:

@@ -5,8 +5,9 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from workbench.draw.shapes import Box, Edge, Node
 
 Attributes = Mapping[str, str]
 
+_FONT_SETTINGS = ("FONTCONFIG_SYSROOT", "FONTCONFIG_PATH", "FONTCONFIG_FILE")
 _GRAPHVIZ_IS_NOT_THREAD_SAFE = threading.Lock()
 
 
@@ -60,35 +62,39 @@ def _supports(picture: Picture) -> Iterator[tuple[str, str]]:
             yield holder, node.key
 
 
-def lay_out(source: str, format: str) -> bytes:
+def lay_out(source: str, format: str, *, has_text: bool = True) -> bytes:
     """Run `dot` on DOT text."""
     import pygraphviz
 
-    with _GRAPHVIZ_IS_NOT_THREAD_SAFE, _own_font():
+    with _GRAPHVIZ_IS_NOT_THREAD_SAFE, _own_font() if has_text else nullcontext():
         return bytes(pygraphviz.AGraph(string=source).draw(format=format, prog="dot"))
 
 
 @contextmanager
 def _own_font() -> Iterator[None]:
     """Show Graphviz one font, ours. The system may have none, or settings that it complains of."""
-    ours = {"FONTCONFIG_SYSROOT": _font_root().name, "FONTCONFIG_FILE": "/fonts.conf"}
-    usual = {name: os.environ[name] for name in ours if name in os.environ}
-    os.environ.update(ours)
+    usual = {name: os.environ.pop(name) for name in _FONT_SETTINGS if name in os.environ}
     try:
+        os.environ["FONTCONFIG_SYSROOT"] = _font_root().name
         yield
     finally:
-        for name in ours:
-            del os.environ[name]
+        os.environ.pop("FONTCONFIG_SYSROOT", None)
         os.environ.update(usual)
 
 
 @cache
 def _font_root() -> tempfile.TemporaryDirectory[str]:
-    """A folder that fontconfig takes for the whole file system."""
+    """A folder that fontconfig takes for the whole file system.
+
+    It finds fonts under this root but opens them without it, so the copy has the original's path.
+    """
     from fontpkg_jetbrains_mono import ROOT
 
     root = tempfile.TemporaryDirectory(prefix="irwb-fonts-")
-    shutil.copytree(ROOT / "files", Path(root.name, "fonts"))
-    settings = "<fontconfig><dir>/fonts</dir><cachedir>/cache</cachedir></fontconfig>"
-    Path(root.name, "fonts.conf").write_text(settings)
+    fonts = ROOT / "files"
+    shutil.copytree(fonts, root.name / fonts.relative_to(fonts.anchor))
+    places = f"<dir>{escape(str(fonts))}</dir><cachedir>/cache</cachedir>"
+    settings = Path(root.name, "etc/fonts/fonts.conf")
+    settings.parent.mkdir(parents=True)
+    settings.write_text(f"<fontconfig>{places}</fontconfig>", "utf-8")
     return root

@@ -40,7 +40,8 @@ def place(picture: Picture, widths: dict[str, int]) -> Placement:
 
     graph = {"nodesep": _inches(_NODE_GAP), "splines": "polyline"}
     frame = {"margin": str(_FRAME_MARGIN * _POINTS)}
-    layout = json.loads(lay_out(write_dot(picture, graph, node, edge, lambda _: frame), "json0"))
+    source = write_dot(picture, graph, node, edge, lambda _: frame)
+    layout = json.loads(lay_out(source, "json0", has_text=False))
     objects = layout.get("objects", [])
     centres = {item["name"]: _numbers(item["pos"]) for item in objects if "pos" in item}
     levels = sorted({y for _, y in centres.values()}, reverse=True)
