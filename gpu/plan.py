@@ -145,6 +145,10 @@ class Plan:
     target: Target
     actions: list[Action] = field(default_factory=list)
     outputs: list[View] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    """For each output: `result 0`, `argument 1` or `@global`."""
+    notes: list[str] = field(default_factory=list)
+    """What the user should know of it, such as an aliasing mark that cost a copy."""
 
     @property
     def launches(self) -> list[Launch]:

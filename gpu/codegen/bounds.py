@@ -36,8 +36,8 @@ def equal(left: Index, right: Index) -> bool:
 def _highest(index: Index, branches: int) -> float:
     if isinstance(index, int):
         return index
-    atom, weight = index.terms[-1]
-    rest = linear(dict(index.terms[:-1]), index.constant)
+    atom, weight = max(index.terms, key=_urgency)
+    rest = index - index_of(atom) * weight
     match atom:
         case Variable(limit=None):
             return math.inf
@@ -52,6 +52,13 @@ def _highest(index: Index, branches: int) -> float:
             return scaled if math.isinf(scaled) else scaled // divisor
     assert isinstance(atom, Apply)
     return _highest(rest, branches) + max(end * weight for end in _interval(atom))
+
+
+def _urgency(term: tuple[Atom, int]) -> tuple[int, bool, int]:
+    """Innermost first. Among equals, cases that must all hold come before a choice of cases."""
+    atom, weight = term
+    needs_all = isinstance(atom, Apply) and atom.operator == ("index_max", "index_min")[weight < 0]
+    return atom.serial, needs_all, atom.size
 
 
 def _interval(atom: Apply) -> tuple[float, float]:
@@ -86,7 +93,9 @@ def floor_div(left: Index, right: Index) -> Index:
     if right <= 0:
         return 0
     whole, rest = _divide(left, right)
-    return whole if _is_remainder(rest, right) else whole + index_of(Apply("floor_div", rest, right))
+    return (
+        whole if _is_remainder(rest, right) else whole + index_of(Apply("floor_div", rest, right))
+    )
 
 
 def floor_mod(left: Index, right: Index) -> Index:

@@ -127,25 +127,27 @@ def _accumulator(loop: Loop, touches: list[Access]) -> Accumulator | None:
     update = next((s for s in block if isinstance(s, Let) and s.name == store.value), None)
     if store not in block or update is None or update.operands.count(load.name) != 1:
         return None
-    mentions = Counter(name for statement in walk(loop.body) for name in _names_used(statement))
+    mentions = Counter(name for statement in walk(loop.body) for name in names_used(statement))
     combiner = combiner_for(update.op, update.element)
     if combiner is None or mentions[load.name] != 1 or mentions[update.name] != 1:
         return None
     return Accumulator(load.memory, load.index, combiner)
 
 
-def _names_used(statement: Statement) -> set[str]:
+def names_used(statement: Statement, *, in_addresses: bool = True) -> set[str]:
     match statement:
         case Let(text=text) | If(text) | Leave(text) | Require(text):
             pass
         case Load():
-            text = f"{statement.index} {statement.guard} {statement.otherwise}"
+            text = f"{statement.guard} {statement.otherwise}"
         case Store():
-            text = f"{statement.index} {statement.value}"
+            text = statement.value
         case Loop():
             text = str(statement.limit)
         case _:
             text = ""
+    if in_addresses and isinstance(statement, Load | Store):
+        text += f" {statement.index}"
     return set(re.findall(r"\w+", text))
 
 

@@ -80,7 +80,9 @@ class HostPrinter(Printer):
             self.line(f"for (int lane = 0; lane < {_LANES}; lane++) {array}[lane] = {identity};")
         self.line(f"long long {name}_first = 0;")
         with self.partials({accumulator: f"{a}[lane]" for accumulator, a in arrays.items()}):
-            with self.braces(f"for (; {name}_first + {_LANES} <= {limit}; {name}_first += {_LANES})"):
+            with self.braces(
+                f"for (; {name}_first + {_LANES} <= {limit}; {name}_first += {_LANES})"
+            ):
                 self._lanes(loop, _LANES)
             if not _divides(_LANES, loop.limit):
                 self._lanes(loop, f"{limit} - {name}_first")

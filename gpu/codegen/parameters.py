@@ -46,7 +46,9 @@ def parameters_of(statements: Sequence[Statement]) -> list[Parameter]:
     def reach(indices: set[Index]) -> int:
         """An index that comes from the data may be a new one in each iteration."""
         names = [{variable.name for variable in variables(index)} for index in indices]
-        counts = [[trips[n] for n in used] if used <= trips.keys() else [everything] for used in names]
+        counts = [
+            [trips[n] for n in used] if used <= trips.keys() else [everything] for used in names
+        ]
         return sum(map(math.prod, counts))
 
     for memory, touches in accesses(statements).items():

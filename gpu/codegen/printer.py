@@ -148,6 +148,9 @@ class Printer:
         if self._spilled:
             self.line(f"signed char *spill = scratch + {owner} * {self._scratch_bytes}LL;")
 
+    def is_spilled(self, tile: Memory) -> bool:
+        return tile in self._spilled
+
     def affordable(self, most: int, most_with_scratch: int) -> int:
         """How many tasks or blocks to start, given that each has scratch space of its own."""
         if not self._spilled:

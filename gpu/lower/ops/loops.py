@@ -1,0 +1,240 @@
+"""The loops of `scf` and `affine`. Each is tried as a kernel first, then driven from the host."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+from gpu.codegen.bounds import at_most, ceil_div, highest, maximum, minimum
+from gpu.codegen.index import Index, Variable, index_of
+from gpu.codegen.statements import Forever, Leave, work
+from gpu.lower.buffers import concrete
+from gpu.lower.carried import Carried
+from gpu.lower.frames import captured_by
+from gpu.lower.nests import as_kernel
+from gpu.lower.ops.indices import apply
+from gpu.lower.ops.scalars import constant
+from gpu.lower.ownership import assign, hand_over
+from gpu.lower.slices import sliced
+from gpu.lower.tensors import Tensor
+from gpu.lower.values import Datum, Register
+from gpu.lower.walker import Walker, handles, in_register
+from ir.errors import Fault, Unsupported
+from ir.model import Op, Value
+from ir.reference.limits import open_ended
+from ir.reference.shapes import mixed
+from ir.scalar import Signature
+
+MAX_OPEN_ENDED_WORK = 1 << 33
+"""The limit for a loop in a kernel whose length depends on the data."""
+
+
+@dataclass(frozen=True)
+class _Counted:
+    """A loop with known bounds and one or more counters. `step` runs the body once."""
+
+    lowers: Sequence[Index]
+    uppers: Sequence[Index]
+    steps: Sequence[Index]
+    inits: Sequence[Value]
+    unchanged: Sequence[bool]
+    step: Callable[[list[Datum], list[Datum]], list[Datum]]
+    """From the counters and the carried values, to the next carried values."""
+    owns_tensors: bool = False
+    """Whether the body writes into the carried tensors, even when the host drives it."""
+
+
+def _run(walker: Walker, op: Op, loop: _Counted) -> list[Datum]:
+    if not all(at_most(1, step) for step in loop.steps):
+        raise Fault("the step of a loop must be positive")
+    bounds = zip(loop.lowers, loop.uppers, loop.steps, strict=True)
+    trips = [ceil_div(upper - lower, step) for lower, upper, step in bounds]
+    if any(at_most(count, 0) for count in trips):
+        return walker.all(loop.inits)
+
+    def counters(at: Sequence[Index]) -> list[Datum]:
+        indices = [low + i * step for low, i, step in zip(loop.lowers, at, loop.steps, strict=True)]
+        return [_counter(walker, *pair) for pair in zip(indices, op.body.arguments, strict=False)]
+
+    def emit(carried: Carried) -> list[Datum]:
+        assert walker.builder
+        carried.start_scalars()
+        limits = [_limited(walker, op, count) for count in trips]
+        with walker.builder.loops(limits, range(len(limits))) as at:
+            carried.update(loop.step(counters(at), carried.current()))
+        return carried.current()
+
+    results = as_kernel(walker, op, lambda: Carried(walker, op, loop.inits, loop.unchanged), emit)
+    if results is not None:
+        return results
+    values = hand_over(walker, op, loop.inits, captured_by(op))
+    if loop.owns_tensors:
+        owned = Carried(walker, op, loop.inits, loop.unchanged)
+        assign(walker, op, owned.copies)
+        values = owned.slots
+    walker.count_step(math.prod(concrete(trips)))
+    for at in itertools.product(*map(range, concrete(trips))):
+        values = loop.step(counters(at), values)
+    return values
+
+
+def _counter(walker: Walker, index: Index, argument: Value) -> Datum:
+    """A loop may count in any integer type."""
+    element = argument.type.element
+    if element == "index":
+        return index
+    if isinstance(index, int):
+        return constant(index, argument.type)
+    assert walker.builder
+    (text,) = Signature("arith.index_cast", ("index",), (element,)).c([walker.text(index)])
+    return Register(walker.builder.let(element, text))
+
+
+def _limited(walker: Walker, op: Op, trips: Index) -> Index:
+    if isinstance(trips, int) or highest(trips) <= MAX_OPEN_ENDED_WORK:
+        return trips
+    assert walker.builder
+    cause = f"the loop has more than {MAX_OPEN_ENDED_WORK:,} iterations"
+    walker.require(f"{trips} <= {MAX_OPEN_ENDED_WORK}", op, cause, Unsupported)
+    name = walker.builder.let("index", f"{trips} <= {MAX_OPEN_ENDED_WORK} ? {trips} : 0")
+    return index_of(Variable(name))
+
+
+def _sequential(
+    walker: Walker, op: Op, lower: Index, upper: Index, step: Index, inits: Sequence[Value]
+) -> list[Datum]:
+    def once(counters: list[Datum], carried: list[Datum]) -> list[Datum]:
+        with walker.block(op.body, counters + carried) as terminator:
+            return walker.all(terminator.operands)
+
+    pairs = zip(op.body.arguments[1:], op.body.terminator.operands, strict=True)
+    unchanged = [before is after for before, after in pairs]
+    return _run(walker, op, _Counted([lower], [upper], [step], inits, unchanged, once))
+
+
+@handles("scf.for")
+def _for(walker: Walker, op: Op) -> list[Datum]:
+    lower, upper, step = walker.indices(op.operands[:3])
+    if op.attributes.get("unsignedCmp") and not (at_most(0, lower) and at_most(0, upper)):
+        raise Unsupported("an unsigned loop can only be run if its bounds also fit a signed one")
+    return _sequential(walker, op, lower, upper, step, op.operands[3:])
+
+
+@handles("affine.for")
+def _affine_for(walker: Walker, op: Op) -> list[Datum]:
+    lowers, uppers, inits = op.operand_groups()
+    lower = reduce(maximum, apply(op.attributes["lowerBoundMap"], walker.indices(lowers)))
+    upper = reduce(minimum, apply(op.attributes["upperBoundMap"], walker.indices(uppers)))
+    return _sequential(walker, op, lower, upper, op.attributes["step"], inits)
+
+
+@handles("scf.forall")
+def _forall(walker: Walker, op: Op) -> list[Datum]:
+    *groups, inits = op.operand_groups()
+    names = ("staticLowerBound", "staticUpperBound", "staticStep")
+    lowers, uppers, steps = (
+        mixed(op.attributes[name], walker.indices(group))
+        for name, group in zip(names, groups, strict=True)
+    )
+    shared = op.body.arguments[len(steps) :]
+    inserts = op.body.terminator.body.ops
+    if any(insert.name != "tensor.parallel_insert_slice" for insert in inserts):
+        raise Unsupported("only tensor.parallel_insert_slice can end an scf.forall")
+
+    def once(counters: list[Datum], slots: list[Datum]) -> list[Datum]:
+        with walker.block(op.body, counters + slots):
+            moves = []
+            for insert in inserts:
+                source, whole = map(walker.tensor, insert.operands[:2])
+                moves.append((source, sliced(walker, insert, whole, insert.operands[0])))
+            assign(walker, op, moves)
+        return slots
+
+    unchanged = [all(insert.operands[1] is not value for insert in inserts) for value in shared]
+    return _run(walker, op, _Counted(lowers, uppers, steps, inits, unchanged, once, True))
+
+
+@handles("scf.parallel")
+def _parallel(walker: Walker, op: Op) -> list[Datum]:
+    *groups, inits = op.operand_groups()
+    lowers, uppers, steps = map(walker.indices, groups)
+    if any(value.type.kind != "scalar" for value in inits):
+        raise Unsupported("scf.parallel can only reduce scalars")
+
+    def once(counters: list[Datum], totals: list[Datum]) -> list[Datum]:
+        combined = []
+        with walker.holding(totals), walker.block(op.body, counters) as reducer:
+            for total, term, (block,) in zip(
+                totals, reducer.operands, reducer.regions, strict=True
+            ):
+                with walker.holding(combined), walker.block(block, [total, walker[term]]) as end:
+                    combined.append(walker[end.operands[0]])
+        return combined
+
+    return _run(walker, op, _Counted(lowers, uppers, steps, inits, [False] * len(inits), once))
+
+
+@handles("scf.while")
+def _while(walker: Walker, op: Op) -> list[Datum]:
+    (before,), (after,) = op.regions
+    forwarded = dict(zip(after.arguments, before.terminator.operands[1:], strict=True))
+    pairs = zip(before.arguments, after.terminator.operands, strict=True)
+    unchanged = [forwarded.get(yielded) is argument for argument, yielded in pairs]
+    results = as_kernel(
+        walker,
+        op,
+        lambda: Carried(walker, op, op.operands, unchanged),
+        lambda carried: _while_in_kernel(walker, op, carried),
+    )
+    if results is not None:
+        return results
+    values = hand_over(walker, op, op.operands, captured_by(op))
+    for _ in open_ended():
+        walker.count_step()
+        with walker.block(before, values) as condition:
+            values = walker.all(condition.operands[1:])
+            if not walker.index(condition.operands[0]):
+                break
+        with walker.block(after, values) as terminator:
+            values = walker.all(terminator.operands)
+    return values
+
+
+def _while_in_kernel(walker: Walker, op: Op, carried: Carried) -> list[Datum]:
+    kernel, ((before,), (after,)) = walker.builder, op.regions
+    assert kernel
+    carried.start_scalars()
+    scalars = {
+        r: walker.allocate((), r.type.element) for r in op.results if r.type.kind == "scalar"
+    }
+    spent = walker.allocate((), "index")
+    kernel.store(spent, (), "0")
+    loop = Forever()
+    with kernel.inside(loop.body):
+        with walker.block(before, carried.current()) as condition:
+            test, *values = walker.all(condition.operands)
+        results = dict(zip(op.results, values, strict=True))
+        for result, datum in results.items():
+            if result in scalars:
+                kernel.store(scalars[result], (), walker.text(datum))
+            elif datum not in carried.slots:
+                raise Unsupported("a loop in a kernel can only give back tensors that it carries")
+        kernel.emit(Leave(walker.text(test)))
+        with walker.block(after, values) as terminator:
+            carried.update(walker.all(terminator.operands))
+        _burn_fuel(walker, op, spent, work(loop.body))
+    kernel.emit(loop)
+    loaded = {r: in_register(kernel.load(slot), slot.element) for r, slot in scalars.items()}
+    return list((results | loaded).values())
+
+
+def _burn_fuel(walker: Walker, op: Op, spent: Tensor, amount: int) -> None:
+    """End a loop that seems endless. After any fault, every such loop stops at once."""
+    kernel = walker.builder
+    assert kernel
+    cause = f"the loop did not end within {MAX_OPEN_ENDED_WORK:,} statements"
+    total = kernel.let("index", f"{kernel.load(spent)} + {amount}")
+    kernel.store(spent, (), total)
+    walker.require(f"{total} < {MAX_OPEN_ENDED_WORK}", op, cause, Unsupported)
+    kernel.emit(Leave(f"{total} < {MAX_OPEN_ENDED_WORK} && !*fault"))
