@@ -47,8 +47,16 @@ class Attributes(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._decoded:
-            self._decoded[name] = decode(self._handle.attributes[name])
+            self._decoded[name] = self._decode(name)
         return self._decoded[name]
+
+    def _decode(self, name: str) -> Any:
+        try:
+            attribute = self._handle.attributes[name]
+        except TypeError:  # The bindings can print dense complex numbers, but not hand them over.
+            text = str(self._handle.attributes[list(self).index(name)])
+            return _dense(text.partition("=")[2].removesuffix(")"))
+        return decode(attribute)
 
     def __contains__(self, name: object) -> bool:
         return name in self._handle.attributes
@@ -81,7 +89,7 @@ def decode(attribute: Any) -> Any:
     if isinstance(attribute, mlir.UnitAttr):
         return True
     if isinstance(attribute, mlir.DenseElementsAttr):
-        return _dense(attribute)
+        return _dense(str(attribute))
     if isinstance(attribute, mlir.IntegerSetAttr):
         return _integer_set(attribute)
     text = str(attribute)
@@ -107,10 +115,10 @@ def _integer_set(attribute: Any) -> IntegerSet:
     return IntegerSet(decode(constraints), equalities)
 
 
-def _dense(attribute: Any) -> Array:
+def _dense(text: str) -> Array:
     """Read the printed form, as the buffer protocol leaves out bf16, i4 and their like."""
-    type = parse_type(str(attribute.type))
-    body = str(attribute).removeprefix("dense<").partition(">")[0]
+    body, _, type_text = text.removeprefix("dense<").partition("> : ")
+    type = parse_type(type_text)
     if body.startswith('"0x'):
         return _shaped(_from_bytes(bytes.fromhex(body[3:-1]), type), type)
     tokens = re.findall(r"[^\s,()\[\]]+", body)

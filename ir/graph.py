@@ -23,7 +23,8 @@ class GraphBuilder:
         """The ops of `root` in pre-order, itself first."""
         blocks: dict[Any, Block] = {}
         ops: list[Op] = []
-        for handle in walk(root):
+        # Only `root` itself owns the module: holding it keeps every other handle valid.
+        for handle in [root, *walk(root)[1:]]:
             block = blocks[handle.block] if ops else None
             ids = tagged_ids(handle.location)
             id = ids[0] if ids else block.parent.id if block else 0
@@ -44,6 +45,9 @@ class GraphBuilder:
             if op.next is None and op is not ops[0]:
                 op.successors = [blocks[successor] for successor in op.handle.successors]
         return ops
+
+    def remember(self, value: Value) -> None:
+        self._values[value.handle] = value
 
     def _define(self, handles: Any, owner: Op | Block) -> list[Value]:
         values = []
