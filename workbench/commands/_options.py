@@ -20,3 +20,9 @@ inputs = click.option(
     metavar="VALUE",
     help="One per argument: 2x2xf32=1,2,3,4, 2x2xf32=0.5, 7, @x.npy, or a bare shape 8x5xf32.",
 )
+rtol = click.option(
+    "--rtol", type=click.FloatRange(0), help="Allow this relative error instead of the estimate."
+)
+atol = click.option(
+    "--atol", type=click.FloatRange(0), help="Allow this absolute error instead of the estimate."
+)
