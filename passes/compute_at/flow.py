@@ -1,0 +1,70 @@
+"""Which op of a block needs which, and through what operand."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ir.model import Block, Op, Value
+from ir.structured import Structured, structured
+from passes.tiling.loops import uses_within
+from passes.tiling.tiles import is_overwritten, is_tileable
+
+ATTRIBUTE = "irwb.compute_at"
+
+
+class Use(NamedTuple):
+    """`position` is None unless `user` is a structured op that takes `value` as an operand."""
+
+    value: Value
+    maker: Op
+    user: Op
+    position: int | None
+
+
+class Flow:
+    """The dependences between the ops of one block. What a region uses, its op uses.
+
+    Asking for a result's shape is no use of the op that computes it: its init has that shape too.
+    """
+
+    def __init__(self, block: Block) -> None:
+        self.ops = block.ops
+        self.views: dict[Op, Structured] = {}
+        self.uses_of: dict[Op, list[Use]] = defaultdict(list)
+        self.uses_by: dict[Op, list[Use]] = defaultdict(list)
+        self.shape_origins: dict[Value, Value] = {}
+        for op in self.ops:
+            if is_tileable(op) and (view := structured(op)):
+                self.views[op] = view
+                for result, init in zip(op.results, view.inits, strict=True):
+                    self.shape_origins[result] = self.shape_origins.get(init, init)
+            self._add_uses(op)
+
+    def _add_uses(self, op: Op) -> None:
+        for user, position, value in uses_within(op):
+            is_operand = user is op and op in self.views
+            if value in self.shape_origins and is_shape_use(user, position):
+                value, is_operand = self.shape_origins[value], False
+            if (maker := value.producer) and maker.block is op.block:
+                use = Use(value, maker, op, position if is_operand else None)
+                self.uses_of[maker].append(use)
+                self.uses_by[op].append(use)
+
+    def consumers(self, op: Op) -> list[Use]:
+        """The uses of `op` by ops that could share a loop with it."""
+        return [use for use in self.uses_of[op] if use.position is not None]
+
+
+def is_shape_use(user: Op, position: int) -> bool:
+    return user.name == "tensor.dim" or (bool(user.results) and is_overwritten(user, position))
+
+
+def blocks_in(root: Op) -> Iterator[Block]:
+    """The blocks that hold linalg ops, inner ones before those around them."""
+    found = dict.fromkeys(op.block for op in root.walk() if op.dialect == "linalg" and op.results)
+    blocks = [block for block in found if block and block.parent.dialect != "linalg"]
+    return iter(sorted(blocks, key=lambda block: -len(list(block.parent.ancestors()))))
+
+
+def is_annotated(block: Block) -> bool:
+    return any(op.dialect == "linalg" and ATTRIBUTE in op.attributes for op in block.ops)
