@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ir.diff import Diff, Origins, diff
+from ir.diff.text import Row, plain_diff, text_diff
 from ir.listing import listing
 from ir.model import Op
 from ir.snapshot import Snapshot
@@ -48,15 +49,27 @@ class Lineage:
             self._diffs[first, last] = diff(before, after, self._origins(first, last))
         return self._diffs[first, last]
 
+    def is_readable(self, index: int) -> bool:
+        """False where a step's IR exists only as text that does not parse."""
+        step = self.trace[index]
+        return step.texts is None or step.error is None
+
+    def rows(self, first: int, last: int) -> list[Row]:
+        """The text diff of two steps; a plain one if either does not parse."""
+        if self.is_readable(first) and self.is_readable(last):
+            return text_diff(self.diff(first, last))
+        steps = self.trace[first], self.trace[last]
+        return plain_diff(*(step.texts[1] if step.texts else step.after.text for step in steps))
+
     def _origins(self, first: int, last: int) -> Origins:
         """Lineage composed across the steps between; none if one of them kept none."""
         if first > last:
             return _inverted(self._origins(last, first), len(self.trace[last].after.sources))
         composed: Origins | None = None
         for index in range(last, first, -1):
-            step = self.trace[index]
-            if not step.changed:
+            if not self.trace.changed(index):
                 continue
+            step = self.trace[index]
             if step.stage is None or not any(step.after.origins):
                 return ()
             composed = _composed(step.after.origins, composed) if composed else step.after.origins
@@ -70,7 +83,7 @@ class Lineage:
 
     def _past(self, index: int, op: Op) -> Iterator[Event]:
         for step in range(index, 0, -1):
-            if not self.trace[step].changed:
+            if not self.trace.changed(step):
                 continue
             changes = self.step(step)
             entry = changes.of_after(op.id)
@@ -91,7 +104,7 @@ class Lineage:
         for step in range(index + 1, len(self.trace)):
             if not alive:
                 return
-            if not self.trace[step].changed:
+            if not self.trace.changed(step):
                 continue
             changes, followed = self.step(step), []
             for op in alive:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from ir.diff.changes import Status
@@ -44,6 +44,13 @@ class Row:
     def marks(self) -> Marks:
         """The columns of the tokens that changed, on the left and on the right."""
         return self.find_marks() if self.find_marks else ([], [])
+
+
+def runs(text: str, spans: Sequence[Span]) -> list[tuple[str, bool]]:
+    """A line cut at its marks: each piece, and whether it is marked."""
+    cuts = [0, *(column for span in spans for column in span), len(text)]
+    pieces = (text[start:end] for start, end in pairwise(cuts))
+    return [(piece, bool(index % 2)) for index, piece in enumerate(pieces) if piece]
 
 
 def hunks(rows: Sequence[Row], context: int = 3) -> list[range]:

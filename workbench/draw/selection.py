@@ -12,6 +12,8 @@ from ir.snapshot import Snapshot
 from workbench.draw.describe import is_quiet
 
 DEFAULT_LIMIT = 32
+MOST_CHANGES = 300
+"""Past this many nodes, `dot` takes longer than anyone will wait."""
 _USERS_SHOWN = 3
 _EXPANSION = 12
 
