@@ -39,7 +39,7 @@ def format_value(array: Array, element: str | None = None, limit: int = 64) -> s
         opened = "[" * sum(position % row == 0 for row in rows)
         closed = "]" * sum((position + 1) % row == 0 for row in rows)
         text += (opened or " " * bool(position)) + format_number(number) + closed
-    return f"{_header(array, element)}={text}{' …' if array.size > limit else ''}"
+    return f"{type_name(array, element)}={text}{' …' if array.size > limit else ''}"
 
 
 def spell_value(array: Array, element: str | None = None) -> str:
@@ -47,7 +47,7 @@ def spell_value(array: Array, element: str | None = None) -> str:
     flat = array.reshape(-1)
     is_splat = flat.size > 1 and len({number.tobytes() for number in flat}) == 1
     numbers = ",".join(map(format_number, flat[:1] if is_splat else flat))
-    return f"{_header(array, element)}={numbers}"
+    return f"{type_name(array, element)}={numbers}"
 
 
 def format_number(number: Any) -> str:
@@ -64,7 +64,8 @@ def format_number(number: Any) -> str:
     return repr(type(value)(text)).strip("()").removesuffix(".0")
 
 
-def _header(array: Array, element: str | None) -> str:
+def type_name(array: Array, element: str | None = None) -> str:
+    """`2x3xf32`."""
     return "".join(f"{size}x" for size in array.shape) + (element or _element_of(array.dtype))
 
 

@@ -17,6 +17,10 @@ _HOMES = {
     "Pass": "passes.user:UserPass",
     "Rewriter": "passes.base",
     "Remark": "passes.base",
+    "Verifier": "workbench.verify",
+    "Verdict": "workbench.verify",
+    "Options": "workbench.verify",
+    "verify_file": "workbench.verify",
     "WorkbenchError": "ir.errors",
 }
 __all__ = list(_HOMES)

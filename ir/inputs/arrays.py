@@ -1,5 +1,6 @@
 """Arrays made from a family and a seed. This file needs only NumPy, so a bundle can carry it."""
 
+import importlib
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -43,13 +44,13 @@ def generate(recipe: Recipe) -> Array:
 
 def _dtype(name: str) -> np.dtype[Any]:
     if not hasattr(np, name):
-        import ml_dtypes
-
-        return np.dtype(getattr(ml_dtypes, name))
+        importlib.import_module("ml_dtypes")  # It teaches NumPy the names of bf16 and its like.
     return np.dtype(name)
 
 
 def _integers(rng: np.random.Generator, count: int, recipe: Recipe) -> Array:
+    if recipe.family == "indices":
+        return _indices(rng, count, recipe.low, recipe.high)
     dtype = np.uint64 if recipe.high >= 2**63 else np.int64
     values = rng.integers(recipe.low, recipe.high, count, dtype, endpoint=True)
     if recipe.family == "special":
@@ -57,6 +58,12 @@ def _integers(rng: np.random.Generator, count: int, recipe: Recipe) -> Array:
         chosen = rng.random(count) < 0.5
         values[chosen] = rng.choice(np.array(edges, dtype), int(chosen.sum()))
     return values
+
+
+def _indices(rng: np.random.Generator, count: int, low: int, high: int) -> Array:
+    """Distinct as far as the range allows, and always with the last index among them."""
+    others = rng.choice(high - low, min(count, high - low), replace=False) + low
+    return rng.permutation(np.resize(np.append(high, others), count))
 
 
 def _floats(
@@ -73,8 +80,13 @@ def _normal(rng: np.random.Generator, count: int, shape: tuple[int, ...], width:
 
 
 def _scaled(rng: np.random.Generator, count: int, shape: tuple[int, ...], width: int) -> Array:
-    """Scaled as a network's weights are, so that values keep their size through many layers."""
-    fan_in = math.prod(shape) // max(shape[0], shape[-1], 1) if len(shape) > 1 else 1
+    """Like a network's weights, so that values keep their size through many layers.
+
+    Vectors are positive, since some of them are variances.
+    """
+    if sum(size > 1 for size in shape) < 2:
+        return rng.uniform(0.5, 1.0, count)
+    fan_in = math.prod(shape) // max(shape[0], shape[-1], 1)
     return rng.standard_normal(count) / math.sqrt(max(fan_in, 1))
 
 
@@ -90,7 +102,7 @@ def _offset(rng: np.random.Generator, count: int, shape: tuple[int, ...], width:
 
 def _wide(rng: np.random.Generator, count: int, shape: tuple[int, ...], width: int) -> Array:
     decades = {1: 1.0, 2: 1.5}.get(width, 4.0)
-    return rng.choice([-1.0, 1.0], count) * 10 ** rng.uniform(-decades, decades, count)
+    return np.copysign(10 ** rng.uniform(-decades, decades, count), rng.standard_normal(count))
 
 
 def _ties(rng: np.random.Generator, count: int, shape: tuple[int, ...], width: int) -> Array:

@@ -1,0 +1,185 @@
+"""Find the first op whose value departs, by running both versions and following lineage."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ir import reference
+from ir.compare import distance, is_integer, widen
+from ir.diff import Diff
+from ir.errors import Fault, Unsupported
+from ir.functions import Function
+from ir.model import Block, Op, Value
+from ir.structured import structured
+from ir.types import Array
+from workbench.verify.baseline import Agreement
+from workbench.verify.judge import Cause, Finding
+from workbench.verify.roundings import is_inexact, limits_of
+from workbench.verify.trials import Trial
+
+_RECORDED_BYTES = 300_000_000
+_RECORDED_ITERATIONS = 256
+_ROUNDOFFS_IGNORED = 64
+_WITHOUT_A_VALUE = ("constant", "empty", "alloc", "alloca", "literal")
+_ARRAYS = (np.ndarray, np.generic)
+_EDITED = ("added", "changed")
+_WRAPPERS = ("hal.tensor.export", "hal.tensor.barrier")
+
+
+def first_bad_op(
+    trial: Trial, before: Function, after: Function, changes: Diff, found: Agreement
+) -> Op | None:
+    if found.fault:
+        return _failing_op(trial, after)
+    name, finding = next(((n, f) for n, f in found.findings.items() if f.cause), ("", None))
+    is_wide = finding is None or finding.cause is not Cause.PRECISION
+    old, new = _record(trial, before, wide=True), _record(trial, after, wide=is_wide)
+    tolerance = _tolerance(finding)
+    departs = {op: _departs(op, changes.made_from(op.id), old, new, tolerance) for op in new}
+    returned = _returned(after, name)
+    has_buffers = any(v.type.kind == "memref" for op in new for v in op.operands)
+    suspects = set(new) if has_buffers or not returned else _feeding(returned, departs)
+    first = next((op for op in new if op in suspects and departs[op]), None)
+    if first is None:
+        return next((_unwrapped(value) for value in returned), None)
+    return _new_feeder(first, changes, departs) or first
+
+
+def _failing_op(trial: Trial, function: Function) -> Op | None:
+    """The innermost op under way when the run fails, or the linalg op whose body it is in."""
+    failing: list[Op] = []
+
+    def around(op: Op, operands: list[Any], compute: Callable[[list[Any]], Any]) -> Any:
+        try:
+            return compute(operands)
+        except Fault:
+            failing.append(op)
+            raise
+
+    with suppress(Fault):
+        trial.run(function, around=around)
+    return next((op for op in failing if not (op.parent and structured(op.parent))), None)
+
+
+def _record(trial: Trial, function: Function, *, wide: bool) -> dict[Op, list[list[Array]]]:
+    """What each op gave, or wrote, each time it ran; in the order in which the ops finished."""
+    values: dict[Op, list[list[Array]]] = defaultdict(list)
+    room = _RECORDED_BYTES
+
+    def observe(op: Op, operands: list[Any], results: list[Any]) -> None:
+        nonlocal room
+        written = [operands[position] for position in _written(op)]
+        arrays: list[Any] = [value for value in (*results, *written) if isinstance(value, _ARRAYS)]
+        size = sum(array.nbytes for array in arrays)
+        if len(values[op]) < _RECORDED_ITERATIONS and size <= room:
+            room -= size
+            values[op].append([a.copy() if a.flags.writeable else a for a in arrays])
+
+    with suppress(Fault, Unsupported):
+        reference.run(function, trial.inputs_for(function), wide=wide, observer=observe)
+    return dict(values)
+
+
+def _written(op: Op) -> Sequence[int]:
+    """The operands that are buffers which `op` writes."""
+    if (view := structured(op)) and not op.results:
+        return range(len(view.inputs), len(op.operands))
+    return [1] if op.name in ("memref.store", "affine.store", "memref.copy") else []
+
+
+def _departs(
+    op: Op,
+    origins: Sequence[Op],
+    old: dict[Op, list[list[Array]]],
+    new: dict[Op, list[list[Array]]],
+    tolerance: float,
+) -> bool | None:
+    """Whether some value of `op` is unlike all those of its origins; None if none compares."""
+    is_buffer = any(result.type.kind == "memref" for result in op.results)
+    if is_buffer or op.name.rpartition(".")[2] in _WITHOUT_A_VALUE:
+        return None
+    types = [value.type for value in op.results or op.operands if is_inexact(value.type)]
+    roundoff = max((limits_of(type.element)[0] for type in types), default=0.0)
+    tolerance = min(tolerance, _ROUNDOFFS_IGNORED * roundoff)
+    earlier = [old[origin] for origin in origins if len(old.get(origin, ())) == len(new[op])]
+    verdict = None
+    for turn, arrays in enumerate(new[op]):
+        for array in arrays:
+            peers = [peer for runs in earlier for peer in runs[turn] if _is_like(array, peer)]
+            if peers and not any(_is_close(array, peer, tolerance) for peer in peers):
+                return True
+            verdict = False if peers else verdict
+    return verdict
+
+
+def _is_like(array: Array, peer: Array) -> bool:
+    return array.shape == peer.shape and is_integer(array) == is_integer(peer)
+
+
+def _is_close(array: Array, peer: Array, tolerance: float) -> bool:
+    sizes = np.nan_to_num(np.abs(widen(peer)).astype(np.float64), nan=0.0, posinf=0.0)
+    typical = np.median(sizes) if sizes.size else 0.0
+    return bool((distance(array, peer) <= tolerance * (sizes + typical)).all())
+
+
+def _tolerance(finding: Finding | None) -> float:
+    """A relative difference well below the one that showed in the output."""
+    if finding is None or not finding.worst.expected or not np.isfinite(finding.worst.error):
+        return np.inf
+    return finding.worst.error / abs(finding.worst.expected) / 8
+
+
+def _returned(function: Function, name: str) -> list[Value]:
+    """The values returned as the output `name`; all of them, if no one output is wrong."""
+    kind, _, number = name.partition(" ")
+    endings = [block.terminator for block in function.op.regions[0]]
+    returns = [op.operands for op in endings if op.name.endswith(".return")]
+    if kind == "result":
+        return [operands[int(number)] for operands in returns]
+    return [] if name else [value for operands in returns for value in operands]
+
+
+def _feeding(values: Sequence[Value], departs: dict[Op, bool | None]) -> set[Op]:
+    """The ops from which a wrong value could have come: a right value ends the search."""
+    found: set[Op] = set()
+    pending = [value.producer for value in values]
+    while pending:
+        op = pending.pop()
+        if op is not None and op not in found and departs.get(op) is not False:
+            found.add(op)
+            pending += _sources(op, departs)
+    return found
+
+
+def _sources(op: Op, ran: dict[Op, bool | None]) -> Iterator[Op | None]:
+    for operand in op.operands:
+        owner = operand.owner
+        yield owner.parent if isinstance(owner, Block) and owner.parent in ran else operand.producer
+    for region in op.regions:
+        for block in region:
+            yield from block.ops if structured(op) else block.ops[-1:]
+    if op.name.endswith(".call"):
+        callee = op.attributes["callee"]
+        yield from (inner for inner in ran if _function_name(inner) == callee)
+
+
+def _function_name(op: Op) -> object:
+    return op.parent.attributes.get("sym_name") if op.parent else None
+
+
+def _new_feeder(op: Op, changes: Diff, departs: dict[Op, bool | None]) -> Op | None:
+    """If `op` itself is as it was, blame a new or changed op that feeds it and has no peer."""
+    if set(changes.of_after(op.id).reasons) - {"operands"} or not changes.of_after(op.id).before:
+        return None
+    feeders = (value.producer for value in op.operands if value.producer)
+    unjudged = (feeder for feeder in feeders if feeder.operands and departs.get(feeder) is None)
+    return next((f for f in unjudged if changes.of_after(f.id).status in _EDITED), None)
+
+
+def _unwrapped(value: Value) -> Op | None:
+    while value.producer and value.producer.name in _WRAPPERS:
+        value = value.producer.operands[value.index]
+    return value.producer
