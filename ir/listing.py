@@ -26,8 +26,10 @@ class Listing:
     def __init__(self, snapshot: Snapshot) -> None:
         self._handle = snapshot.handle
         self._ops = snapshot.ops
-        self.lines = self._print(locations=False).rstrip("\n").split("\n")
-        self._spans = self._find_spans()
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self._print(locations=False).rstrip("\n").split("\n")
 
     @property
     def text(self) -> str:
@@ -101,18 +103,20 @@ class Listing:
         )
         return str(text)
 
-    def _find_spans(self) -> dict[int, range]:
+    @cached_property
+    def _spans(self) -> dict[int, range]:
         """An op's first line is the nearest one with its name, at or above all that it holds."""
         spans: dict[int, range] = {}
         first_inside: dict[int, int] = {}
+        lines = self.lines
         for op_id, last in self._last_lines():
             op = self._ops[op_id]
-            latest = first_inside.get(op_id, last + 1) - 1
-            upwards = range(latest, -1, -1)
-            first = next((n for n in upwards if _starts(self.lines[n], op)), latest)
+            first = first_inside.get(op_id, last + 1) - 1
+            while first > 0 and not _starts(lines[first], op):
+                first -= 1
             spans[op_id] = range(first, last + 1)
-            if op.parent:
-                first_inside.setdefault(op.parent.id, first)
+            if op.block:
+                first_inside.setdefault(op.block.parent.id, first)
         return spans
 
     def _last_lines(self) -> list[tuple[int, int]]:

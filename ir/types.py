@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,23 +17,26 @@ _DTYPES: dict[str, Any] = {
     "f16": np.float16,
     "f32": np.float32,
     "f64": np.float64,
-    "bf16": ml_dtypes.bfloat16,
-    "f4E2M1FN": ml_dtypes.float4_e2m1fn,
-    "f6E2M3FN": ml_dtypes.float6_e2m3fn,
-    "f6E3M2FN": ml_dtypes.float6_e3m2fn,
-    "f8E3M4": ml_dtypes.float8_e3m4,
-    "f8E4M3": ml_dtypes.float8_e4m3,
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-    "f8E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
-    "f8E4M3B11FNUZ": ml_dtypes.float8_e4m3b11fnuz,
-    "f8E5M2": ml_dtypes.float8_e5m2,
-    "f8E5M2FNUZ": ml_dtypes.float8_e5m2fnuz,
-    "f8E8M0FNU": ml_dtypes.float8_e8m0fnu,
     "complex<f32>": np.complex64,
     "complex<f64>": np.complex128,
     "i1": np.bool_,
     "index": np.int64,
 }
+_NARROW_FLOATS = {
+    "bf16": "bfloat16",
+    "f4E2M1FN": "float4_e2m1fn",
+    "f6E2M3FN": "float6_e2m3fn",
+    "f6E3M2FN": "float6_e3m2fn",
+    "f8E3M4": "float8_e3m4",
+    "f8E4M3": "float8_e4m3",
+    "f8E4M3FN": "float8_e4m3fn",
+    "f8E4M3FNUZ": "float8_e4m3fnuz",
+    "f8E4M3B11FNUZ": "float8_e4m3b11fnuz",
+    "f8E5M2": "float8_e5m2",
+    "f8E5M2FNUZ": "float8_e5m2fnuz",
+    "f8E8M0FNU": "float8_e8m0fnu",
+}
+"""Their names in `ml_dtypes`, which is slow to import and seldom needed."""
 _TORCH_SCALARS = {"!torch.int": "i64", "!torch.float": "f64", "!torch.bool": "i1"}
 _INTEGER = re.compile(r"([su]?)i(\d+)")
 _FLOAT = re.compile(r"[bt]?f(\d+)\w*")
@@ -108,6 +110,11 @@ def dtype_of(element: str) -> np.dtype[Any]:
     """
     if element in _DTYPES:
         dtype: np.dtype[Any] = np.dtype(_DTYPES[element])
+        return dtype
+    if element in _NARROW_FLOATS:
+        import ml_dtypes
+
+        dtype = np.dtype(getattr(ml_dtypes, _NARROW_FLOATS[element]))
         return dtype
     if (match := _INTEGER.fullmatch(element)) and 0 < int(match[2]) <= 64:
         width = next(width for width in (8, 16, 32, 64) if width >= int(match[2]))

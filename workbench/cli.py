@@ -1,5 +1,7 @@
 """The `irwb` command. Each subcommand lives in `workbench.commands` and is imported on use."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -12,6 +14,7 @@ from workbench import commands
 from workbench.status import Status
 
 _DEFAULT_COMMAND = "tui"
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _STATUS_OF_ERROR = {Fault: Status.WRONG, PassError: Status.WRONG, Unsupported: Status.UNCHECKED}
 
 
@@ -51,3 +54,7 @@ def main() -> None:
 
     `irwb FILE [-p PIPELINE]` opens the terminal UI.
     """
+    # Op graphs are large and live long. Searching them for garbage, at Python's default rate
+    # and again at exit, would take a third of the time on a large module.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)

@@ -281,9 +281,10 @@ class Matching:
 
 
 def _find(side: Outline, signature: int, start: Op, way: str) -> Op | None:
-    op: Op | None = start
+    op = start
     for _ in range(_LOOK_AHEAD if signature in side.known_signatures else 0):
-        op = getattr(op, way)
-        if op is None or side.signatures[op.id] == signature:
+        if (op := getattr(op, way)) is None:
+            break
+        if side.signatures[op.id] == signature:
             return op
     return None
