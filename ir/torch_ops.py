@@ -34,6 +34,20 @@ def list_items(value: Value) -> list[Value] | None:
     return list(producer.operands)
 
 
+def aten_ops(names: str) -> frozenset[str]:
+    return frozenset(f"torch.aten.{name}" for name in names.split())
+
+
+BROADCASTING_OPS = aten_ops("""
+    add.Tensor sub.Tensor rsub.Tensor mul.Tensor div.Tensor div.Tensor_mode floor_divide
+    remainder.Tensor fmod.Tensor pow.Tensor_Tensor atan2 maximum minimum max.other min.other
+    eq.Tensor ne.Tensor lt.Tensor le.Tensor gt.Tensor ge.Tensor logical_and logical_or logical_xor
+    bitwise_and.Tensor bitwise_or.Tensor bitwise_xor.Tensor __and__.Tensor __or__.Tensor
+    bitwise_left_shift.Tensor bitwise_right_shift.Tensor where.self where.ScalarSelf
+    where.ScalarOther masked_fill.Scalar masked_fill.Tensor lerp.Tensor lerp.Scalar addcmul addcdiv
+    clamp.Tensor clamp_min.Tensor clamp_max.Tensor copysign.Tensor fmax fmin logaddexp
+""")
+
 _STATISTICS = ("running_mean", "running_var")
 _TRAINING = ("training", "momentum", "eps")
 _AFFINE = ("input", "weight", "bias")

@@ -60,6 +60,9 @@ class TorchBuilder:
             return tensor
         return self.op("tensor_static_info_cast", tensor, types=[type])[0]
 
+    def tensors(self, parts: Sequence[Value]) -> Value:
+        return self.op("prim.ListConstruct", *parts, types=["!torch.list<vtensor>"])[0]
+
     def value(self, argument: Argument) -> Value:
         match argument:
             case Value():

@@ -7,8 +7,9 @@ those whose *type* says 1, and takes two `?` to be equal. `broadcast_to` it lowe
 from functools import reduce
 
 from ir.model import Op, Value
+from ir.torch_ops import BROADCASTING_OPS
 from passes.base import Rewriter
-from passes.pad.sizes import BROADCASTING_OPS, Sizes, Symbol, tensor_operands
+from passes.pad.sizes import Sizes, Symbol, tensor_operands
 from passes.pad.widths import Size
 from passes.torch_builder import TorchBuilder, vtensor
 

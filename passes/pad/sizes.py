@@ -3,38 +3,25 @@
 from collections.abc import Sequence
 
 from ir.model import Op, Value
-from ir.torch_ops import NORM_ARGUMENTS, list_items, literal, torch_name
+from ir.torch_ops import BROADCASTING_OPS, NORM_ARGUMENTS, aten_ops, list_items, literal, torch_name
 
 Symbol = int | Value | tuple[Value, int]
 """A size: a number, a `!torch.int`, or that of some tensor along some axis."""
 
 
-def _aten(names: str) -> frozenset[str]:
-    return frozenset(f"torch.aten.{name}" for name in names.split())
-
-
-BROADCASTING_OPS = _aten("""
-    add.Tensor sub.Tensor rsub.Tensor mul.Tensor div.Tensor div.Tensor_mode floor_divide
-    remainder.Tensor fmod.Tensor pow.Tensor_Tensor atan2 maximum minimum max.other min.other
-    eq.Tensor ne.Tensor lt.Tensor le.Tensor gt.Tensor ge.Tensor logical_and logical_or logical_xor
-    bitwise_and.Tensor bitwise_or.Tensor bitwise_xor.Tensor __and__.Tensor __or__.Tensor
-    bitwise_left_shift.Tensor bitwise_right_shift.Tensor where.self where.ScalarSelf
-    where.ScalarOther masked_fill.Scalar masked_fill.Tensor lerp.Tensor lerp.Scalar addcmul addcdiv
-    clamp.Tensor clamp_min.Tensor clamp_max.Tensor copysign.Tensor fmax fmin logaddexp
-""")
-_KEEP_SHAPE = _aten("""
+_KEEP_SHAPE = aten_ops("""
     abs neg exp log sqrt rsqrt reciprocal square sin cos tanh erf sigmoid relu gelu silu clamp
     add.Scalar sub.Scalar rsub.Scalar mul.Scalar div.Scalar pow.Tensor_Scalar eq.Scalar ne.Scalar
     lt.Scalar le.Scalar gt.Scalar ge.Scalar to.dtype _to_copy clone contiguous detach dropout
     softmax.int _softmax log_softmax.int _log_softmax layer_norm native_layer_norm group_norm
     rms_norm zeros_like ones_like full_like
 """) | {*NORM_ARGUMENTS, "torch.tensor_static_info_cast", "torch.prims.convert_element_type"}
-_KEEP_BATCH = _aten("linear conv1d conv2d convolution max_pool2d avg_pool2d")
-_REDUCTIONS = _aten("""
+_KEEP_BATCH = aten_ops("linear conv1d conv2d convolution max_pool2d avg_pool2d")
+_REDUCTIONS = aten_ops("""
     sum.dim_IntList mean.dim amax amin var.dim var.correction std.dim std.correction var_mean.dim
     var_mean.correction
 """)
-_TAKE_SIZES = _aten("broadcast_to expand view reshape _unsafe_view")
+_TAKE_SIZES = aten_ops("broadcast_to expand view reshape _unsafe_view")
 
 
 def tensor_operands(op: Op) -> list[Value]:

@@ -3,17 +3,25 @@
 The expansions are simple rather than fast; the sort takes quadratic time.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ir.model import Op, Value
 from ir.types import Type
 from passes.base import Pass, Rewriter
-from passes.generic_text import Operand, generic, picking
 from passes.splice import fill_hole, hole
+from passes.to_linalg import linalg_ext_search as search
+from passes.to_linalg.spelling import at, loop_indices, size_of, tabulate
 
 DIALECT = "iree_linalg_ext"
 _CONSTANTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in range(3))
+# The ops that IREE's own passes take apart.
+_DECOMPOSITIONS = {
+    "attention": "iree-linalg-ext-convert-attention-to-online-attention,"
+    "iree-linalg-ext-decompose-attention",
+    "online_attention": "iree-linalg-ext-decompose-attention",
+    "im2col": "iree-linalg-ext-decompose-im2col",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,9 @@ class ExpandLinalgExt(Pass):
         for op in list(rewriter.root.walk()):
             if op.name in _EXPANSIONS and op.results and (lines := _EXPANSIONS[op.name](op)):
                 _replace(rewriter, op, lines)
+        present = {op.name.removeprefix(f"{DIALECT}.") for op in rewriter.root.walk()}
+        if passes := ",".join(text for name, text in _DECOMPOSITIONS.items() if name in present):
+            rewriter.run_pipeline(f"builtin.module(func.func({passes}),util.func({passes}))")
 
 
 def _replace(rewriter: Rewriter, op: Op, lines: list[str]) -> None:
@@ -45,35 +56,10 @@ def _replace(rewriter: Rewriter, op: Op, lines: list[str]) -> None:
     rewriter.erase(op)
 
 
-def _at(name: str, type: Type, indices: Sequence[str]) -> str:
-    return f"{name}[{', '.join(indices)}] : {type}"
-
-
-def _indices(rank: int, axis: int = -1, instead: str = "") -> list[str]:
-    return [instead if n == axis else f"%i{n}" for n in range(rank)]
-
-
-def _size(name: str, tensor: str, type: Type, axis: int) -> list[str]:
-    return [
-        f"{name}_axis = arith.constant {axis} : index",
-        f"{name} = tensor.dim {tensor}, {name}_axis : {type}",
-    ]
-
-
-def _tabulate(result: str, like: Sequence[tuple[str, Type]], body: list[str]) -> str:
-    """A `linalg.generic` whose body computes `%new0`, `%new1`, … from the indices `%i0`, …."""
-    rank = like[0][1].rank
-    outs = [Operand(name, type, picking(rank, range(rank))) for name, type in like]
-    names = ", ".join(f"%new{n}" for n in range(len(like)))
-    ending = f"linalg.yield {names} : {', '.join(type.element for _, type in like)}"
-    indices = [f"%i{axis} = linalg.index {axis} : index" for axis in range(rank)]
-    return generic(f"{result}:{len(like)}", [], outs, [*indices, *body, ending])
-
-
 def _update_loops(over: tuple[str, Type], target: Value, name: str, body: list[str]) -> list[str]:
     """Visit each index of `over` in order. The body turns `%current` into `%updated`."""
     rank, type = over[1].rank, target.type
-    sizes = [line for axis in range(rank) for line in _size(f"%n{axis}", *over, axis)]
+    sizes = [line for axis in range(rank) for line in size_of(f"%n{axis}", *over, axis)]
     for axis in reversed(range(rank)):
         innermost = axis == rank - 1
         carried = "%current" if innermost else f"%carried{axis}"
@@ -105,7 +91,7 @@ def _sort(op: Op) -> list[str]:
     for n, type in enumerate(types):
         for side in ("%low", "%high"):
             body.append(
-                f"{side}{n} = tensor.extract {_at(f'%x{n}', type, _indices(rank, axis, side))}"
+                f"{side}{n} = tensor.extract {at(f'%x{n}', type, loop_indices(rank, axis, side))}"
             )
     reversed_pairs = [f"%{side}{n}" for n in range(count) for side in ("high", "low")]
     body += [hole("%swap", reversed_pairs, op.body), "%takes_low = arith.xori %swap, %is_low : i1"]
@@ -113,11 +99,11 @@ def _sort(op: Op) -> list[str]:
         body.append(f"%new{n} = arith.select %takes_low, %low{n}, %high{n} : {type.element}")
     listed = ", ".join(map(str, types))
     return [
-        *_size("%n", "%a0", types[0], axis),
+        *size_of("%n", "%a0", types[0], axis),
         "%last = arith.subi %n, %c1 : index",
         f"%r:{count} = scf.for %round = %c0 to %n step %c1",
         f"iter_args({', '.join(f'%x{n} = %a{n}' for n in range(count))}) -> ({listed}) {{",
-        _tabulate("%next", [(f"%x{n}", type) for n, type in enumerate(types)], body),
+        tabulate("%next", [(f"%x{n}", type) for n, type in enumerate(types)], body),
         f"scf.yield {', '.join(f'%next#{n}' for n in range(count))} : {listed}",
         "}",
     ]
@@ -131,25 +117,25 @@ def _scatter(op: Op) -> list[str]:
     axes = op.attributes["dimension_map"]
     has_vector_axis = len(axes) > 1 or indices.shape[-1:] == (1,)
     batch = indices.rank - has_vector_axis
-    window = _indices(updates.rank)[batch:]
+    window = loop_indices(updates.rank)[batch:]
     if not updates.rank or len(window) > target.rank:
         return []
     place = ["%c0"] * (target.rank - len(window)) + window
     body = []
     for n, axis in enumerate(axes):
-        position = _indices(batch) + [f"%component{n}"] * has_vector_axis
+        position = loop_indices(batch) + [f"%component{n}"] * has_vector_axis
         body += [
             f"%component{n} = arith.constant {n} : index",
-            f"%stored{n} = tensor.extract {_at('%a1', indices, position)}",
+            f"%stored{n} = tensor.extract {at('%a1', indices, position)}",
             f"%start{n} = arith.index_cast %stored{n} : {indices.element} to index",
             f"%place{n} = arith.addi %start{n}, {place[axis]} : index",
         ]
         place[axis] = f"%place{n}"
     body += [
-        f"%update = tensor.extract {_at('%a0', updates, _indices(updates.rank))}",
-        f"%old = tensor.extract {_at('%current', target, place)}",
+        f"%update = tensor.extract {at('%a0', updates, loop_indices(updates.rank))}",
+        f"%old = tensor.extract {at('%current', target, place)}",
         hole("%new", ["%update", "%old"], op.body),
-        f"%updated = tensor.insert %new into {_at('%current', target, place)}",
+        f"%updated = tensor.insert %new into {at('%current', target, place)}",
     ]
     return _update_loops(("%a0", updates), op.operands[2], "%a2", body)
 
@@ -159,12 +145,12 @@ def _scan(op: Op) -> list[str]:
     type, axis = op.operands[0].type, op.attributes["dimension"]
     if not op.attributes["inclusive"] or op.results[1].uses or op.results[0].type != type:
         return []
-    here = _at("%current", type, _indices(type.rank))
+    here = at("%current", type, loop_indices(type.rank))
     body = [
         f"%is_first = arith.cmpi eq, %i{axis}, %c0 : index",
         f"%back = arith.subi %i{axis}, %c1 : index",
         "%previous = arith.maxsi %back, %c0 : index",
-        f"%total = tensor.extract {_at('%current', type, _indices(type.rank, axis, '%previous'))}",
+        f"%total = tensor.extract {at('%current', type, loop_indices(type.rank, axis, '%previous'))}",
         f"%own = tensor.extract {here}",
         hole("%combined", ["%total", "%own"], op.body),
         f"%new = arith.select %is_first, %own, %combined : {type.element}",
@@ -190,9 +176,9 @@ def _fft(op: Op) -> list[str]:
     for part in range(2):  # The real part, then the imaginary.
         data = f"%a{3 + part}"
         body += [
-            f"%w{part} = tensor.extract {_at(f'%a{1 + part}', twiddles, ['%j'])}",
-            f"%u{part} = tensor.extract {_at(data, type, _indices(type.rank, axis, '%low'))}",
-            f"%t{part} = tensor.extract {_at(data, type, _indices(type.rank, axis, '%high'))}",
+            f"%w{part} = tensor.extract {at(f'%a{1 + part}', twiddles, ['%j'])}",
+            f"%u{part} = tensor.extract {at(data, type, loop_indices(type.rank, axis, '%low'))}",
+            f"%t{part} = tensor.extract {at(data, type, loop_indices(type.rank, axis, '%high'))}",
         ]
     for part, combine in enumerate(("arith.subf", "arith.addf")):
         body += [
@@ -203,7 +189,7 @@ def _fft(op: Op) -> list[str]:
             f"%difference{part} = arith.subf %u{part}, %wt{part} : {element}",
             f"%new{part} = arith.select %is_low, %sum{part}, %difference{part} : {element}",
         ]
-    return [_tabulate("%r", [("%a3", type), ("%a4", type)], body)]
+    return [tabulate("%r", [("%a3", type), ("%a4", type)], body)]
 
 
 _EXPANSIONS: dict[str, Callable[[Op], list[str]]] = {
@@ -211,4 +197,8 @@ _EXPANSIONS: dict[str, Callable[[Op], list[str]]] = {
     f"{DIALECT}.scatter": _scatter,
     f"{DIALECT}.scan": _scan,
     f"{DIALECT}.fft": _fft,
+    f"{DIALECT}.gather": search.gather,
+    f"{DIALECT}.arg_compare": search.arg_compare,
+    f"{DIALECT}.topk": search.top_k,
+    f"{DIALECT}.topk_v2": search.top_k,
 }

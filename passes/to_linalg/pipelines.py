@@ -1,9 +1,15 @@
 """Which of MLIR's passes lower each frontend. None of them narrows a 64-bit type."""
 
+import re
+
 from ir.editor import Editor
 from ir.errors import PassError, Unsupported
 from ir.torch_ops import torch_name
+from passes.to_linalg.stablehlo_bounds import bound_indices
 from passes.to_linalg.torch_decompositions import decompose
+from passes.to_linalg.torch_nans import mend_scalar_code
+from passes.to_linalg.torch_types import spell_out_conversions
+from passes.to_linalg.tosa_limits import use_infinities
 
 FRONTENDS = {
     "torch": "torch",
@@ -34,33 +40,27 @@ _TORCH_TYPES = """
 """
 
 _STABLEHLO = "iree-stablehlo-input-transformation-pipeline"
+_TOSA = "iree-tosa-input-transformation-pipeline"
 
-# iree-tosa-input-transformation-pipeline, but a maximum starts from -inf, not from the lowest
-# finite number, and no hardware profile is enforced.
-_TOSA = """
-    tosa-to-mlprogram, func.func(tosa-to-scf), inline,
-    func.func(
-        tosa-make-broadcastable, tosa-to-arith, tosa-to-tensor, iree-tosa-to-linalg-ext,
-        canonicalize, tosa-optional-decompositions, canonicalize, tosa-infer-shapes,
-        tosa-make-broadcastable,
-        tosa-to-linalg-named{allow-non-finites=true prefer-conv2d-kernel-layout-hwcf=true},
-        canonicalize, tosa-make-broadcastable, tosa-to-linalg{allow-non-finites=true},
-        iree-tosa-convert-i48-to-i64, tosa-to-arith{include-apply-rescale=true}, tosa-to-tensor,
-        iree-tosa-strip-signedness, canonicalize)
-"""
-
-_NO_PATTERN = ("failed to legalize", "illegal operations still remain")
+_REFUSAL = re.compile(r"failed to legalize|illegal|unimplemented|unsupported|not supported", re.I)
 
 
 def lower(editor: Editor, frontend: str) -> None:
     """Lower one frontend's ops. An op that has no lowering is `Unsupported`, not a wrong result."""
     if frontend == "torch":
         decompose(editor)
+        spell_out_conversions(editor)
         _run(editor, _TORCH_OPS)
         _refuse_leftovers(editor, ("torch.aten.", "torch.prims.", "torch.operator"))
         _run(editor, _TORCH_TYPES)
+        mend_scalar_code(editor)
+    elif frontend == "StableHLO":
+        bound_indices(editor)
+        _run(editor, _STABLEHLO)
     else:
-        _run(editor, _TOSA if frontend == "TOSA" else _STABLEHLO)
+        _run(editor, _TOSA)
+        editor.set_attribute(editor.root, "tosa.target_env", None)
+        use_infinities(editor)
     _refuse_leftovers(editor, tuple(f"{d}." for d, name in FRONTENDS.items() if name == frontend))
 
 
@@ -68,8 +68,8 @@ def _run(editor: Editor, pipeline: str) -> None:
     try:
         editor.run_pipeline(f"builtin.module({' '.join(pipeline.split())})")
     except PassError as error:
-        if any(phrase in error.cause for phrase in _NO_PATTERN):
-            cause = error.cause.partition(": ")[0]
+        if _REFUSAL.search(error.cause):
+            cause = error.cause.partition(": %")[0]
             raise Unsupported(f"no lowering to linalg: {cause}", error.source) from None
         raise
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from ir.bindings import mlir
 from ir.editor import Editor
 from ir.functions import Function, functions
 from ir.model import Op, Value
@@ -71,8 +70,7 @@ def _restore_unsigned(editor: Editor, function: Function, old: Signature) -> Non
     for argument, was in zip(body.arguments, old.arguments, strict=True):
         if unsigned := _as_unsigned(argument.type, was):
             signless = argument.type
-            argument.type = unsigned
-            argument.handle.set_type(mlir.Type.parse(unsigned.text, editor.handle.context))
+            editor.set_type(argument, unsigned)
             editor.replace(argument, _bitcast(editor, argument, signless, body.ops[0]))
     for ending in _returns(function):
         for position, was in enumerate(old.results):

@@ -5,8 +5,13 @@ import numpy as np
 from ir.editor import Editor
 from ir.errors import Unsupported
 from ir.model import Op, Value
-from ir.torch_ops import NORM_ARGUMENTS, SCALAR_TYPES, UNKNOWN, literal, torch_name
+from ir.torch_ops import NORM_ARGUMENTS, SCALAR_TYPES, UNKNOWN, list_items, literal, torch_name
+from ir.types import Type
 from passes.torch_builder import TorchBuilder, vtensor
+
+_OPERATORS = {
+    f"torch.aten.__{name}__.Tensor": f"bitwise_{name}.Tensor" for name in ("and", "or", "xor")
+}
 
 
 def decompose(editor: Editor) -> None:
@@ -18,6 +23,11 @@ def decompose(editor: Editor) -> None:
             _replace(editor, op, _Norm(TorchBuilder(editor, op), op).results())
         elif name == "torch.aten.scaled_dot_product_attention":
             _replace(editor, op, [_attention(TorchBuilder(editor, op), op)])
+        elif name in _OPERATORS:
+            build = TorchBuilder(editor, op)
+            _replace(editor, op, [build.aten(_OPERATORS[name], *op.operands, type=op.result.type)])
+        elif name == "torch.aten.pad" and literal(op.operands[2]) == "circular":
+            _replace(editor, op, [_circular_pad(TorchBuilder(editor, op), op)])
     for op in list(editor.root.walk()):
         if op.name == "torch.symbolic_int" and not op.result.uses:
             editor.erase(op)
@@ -114,6 +124,34 @@ class _Norm:
         return self.build.aten("lerp.Scalar", old, new, self.given["momentum"], type=new.type)
 
 
+def _circular_pad(build: TorchBuilder, op: Op) -> Value:
+    """Join the end of each axis, all of it, and its start."""
+    widths = [literal(item) for item in list_items(op.operands[1]) or ()]
+    if not widths or not all(isinstance(width, int) and width >= 0 for width in widths):
+        raise Unsupported(
+            "a circular pad needs literal widths of 0 or more to be lowered", op.source
+        )
+    x = op.operands[0]
+    for axis, low, high in zip(
+        reversed(range(x.type.rank)), widths[0::2], widths[1::2], strict=False
+    ):
+        end, start = _edge(build, x, axis, -low, low), _edge(build, x, axis, 0, high)
+        type = _resized(x, axis, op.result.type.shape[axis])
+        x = build.aten("cat", build.tensors([*end, x, *start]), axis, type=type)
+    return x
+
+
+def _edge(build: TorchBuilder, x: Value, axis: int, start: int, size: int) -> list[Value]:
+    if not size:
+        return []
+    end = None if start < 0 else size
+    return [build.aten("slice.Tensor", x, axis, start, end, 1, type=_resized(x, axis, size))]
+
+
+def _resized(x: Value, axis: int, size: int | None) -> Type:
+    return vtensor((*x.type.shape[:axis], size, *x.type.shape[axis + 1 :]), x.type.element)
+
+
 def _attention(build: TorchBuilder, op: Op) -> Value:
     """`softmax(query @ key.T * scale + mask) @ value`."""
     query, key, value = (_widened(build, op, operand) for operand in op.operands[:3])
@@ -133,14 +171,17 @@ def _attention(build: TorchBuilder, op: Op) -> Value:
     else:
         scores = build.aten("mul.Scalar", scores, scale, type=type)
     if _flag(op, causal):
-        scores = _hide(build, scores, _causal_mask(build, scores))
+        visible = _causal_mask(build, scores)
+        scores = build.aten("where.ScalarOther", visible, scores, -np.inf, type=type)
     if mask.type.element == "i1":
-        scores = _hide(build, scores, mask)
-    elif literal(mask) is not None:
-        scores = build.aten("add.Tensor", scores, mask, 1, type=type)
-    weights = build.aten("softmax.int", scores, -1, None, type=type)
+        mask = build.aten(
+            "where.Scalar", mask, 0.0, -np.inf, type=vtensor(mask.type.shape, element)
+        )
     if literal(mask) is not None:
-        weights = _zero_hidden_rows(build, scores, weights)
+        scores = build.aten("add.Tensor", scores, mask, 1, type=type)
+    weights = _zero_hidden_rows(
+        build, scores, build.aten("softmax.int", scores, -1, None, type=type)
+    )
     return build.aten("matmul", weights, value, type=vtensor(op.result.type.shape, element))
 
 
@@ -159,10 +200,6 @@ def _causal_mask(build: TorchBuilder, scores: Value) -> Value:
     sizes = [build.size(scores, rank - 2), build.size(scores, rank - 1)]
     ones = build.aten("ones", sizes, SCALAR_TYPES["i1"], None, None, None, type=type)
     return build.aten("tril", ones, 0, type=type)
-
-
-def _hide(build: TorchBuilder, scores: Value, visible: Value) -> Value:
-    return build.aten("where.ScalarOther", visible, scores, -np.inf, type=scores.type)
 
 
 def _zero_hidden_rows(build: TorchBuilder, scores: Value, weights: Value) -> Value:
