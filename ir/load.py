@@ -16,6 +16,7 @@ __all__ = ["is_dump_tree", "load", "parse", "parse_file", "parse_lines", "read"]
 MAX_FILE_BYTES = 2**31
 
 _BYTECODE_MAGIC = b"ML\xefR"
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[mK]")
 _TREE_FILE = re.compile(r"((?:\d+_)+).*\.mlir")
 _TREE_ROOT = "builtin_module_"
 
@@ -92,4 +93,5 @@ def _read_file(path: str | Path) -> str | bytes:
         raise InputError(
             "not UTF-8 text or MLIR bytecode; if it is UTF-16, save it as UTF-8", source
         )
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace").read()
+    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace").read()
+    return _COLOUR_CODE.sub("", text)

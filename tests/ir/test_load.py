@@ -28,6 +28,7 @@ def saved(tmp_path, data):
         PROGRAM.replace("\n", "\r\n"),
         PROGRAM.replace("\n", "\r"),
         "\ufeff" + PROGRAM,
+        f"\x1b[1;32m{PROGRAM}\x1b[0m",
         b"// caf\xe9\n" + PROGRAM.encode(),
         "// RUN: mlir-opt %s | FileCheck %s\n// CHECK: {{.*}} <<(\n" + PROGRAM,
         "// -----// IR Dump After CSE (cse) //----- //\n" + PROGRAM,
