@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from gpu.codegen.dependence import Accumulator, accumulators, parallel_loops
+from gpu.codegen.dependence import Accumulator, parallel_loops
 from gpu.codegen.elements import load, storage_type, store, value_type
 from gpu.codegen.index import terms_of
 from gpu.codegen.packets import packets
@@ -176,7 +176,7 @@ class CudaPrinter(Printer):
     def _divide(self, loop: Loop) -> None:
         loops = _by_stride(parallel_loops([loop]))
         if _count(loops) < _WARP:
-            self._reduce(loop, accumulators(loop) or [])
+            self._reduce(loop, self.reduction(loop) or [])
             return
         self._given |= zip(loops, digits("share", [inner.trips for inner in loops]), strict=True)
         heading = for_heading("share", "threadIdx.x", _count(loops), self._block)
@@ -216,7 +216,7 @@ class CudaPrinter(Printer):
         return (
             loop.trips >= _WARP
             and not self._wide_loops(loop.body)
-            and accumulators(loop) is not None
+            and self.reduction(loop) is not None
         )
 
     def _wide_loops(self, statements: Sequence[Statement]) -> list[Loop]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from gpu.codegen.dependence import Accumulator, accumulators, parallel_loops
+from gpu.codegen.dependence import Accumulator, parallel_loops
 from gpu.codegen.elements import value_type
 from gpu.codegen.index import Index, operand_text
 from gpu.codegen.printer import Printer, digits, for_heading
@@ -54,7 +54,7 @@ class HostPrinter(Printer):
         return math.prod(counts)
 
     def loop(self, loop: Loop) -> None:
-        reduced = accumulators(loop) if _is_straight(loop.body) else None
+        reduced = self.reduction(loop) if _is_straight(loop.body) else None
         if reduced and loop.trips >= _LANES:
             self._reduce_in_lanes(loop, reduced)
             return
@@ -71,7 +71,7 @@ class HostPrinter(Printer):
             self.statements(loop.body)
 
     def _reduce_in_lanes(self, loop: Loop, reduced: list[Accumulator]) -> None:
-        """Lane n sums every element whose number is n modulo the lanes; then the lanes are summed."""
+        """Each lane reduces every 32nd element; then the lanes are folded in halves."""
         name, limit = loop.counter.name, operand_text(loop.limit)
         arrays = {accumulator: f"{name}_part{n}" for n, accumulator in enumerate(reduced)}
         for accumulator, array in arrays.items():

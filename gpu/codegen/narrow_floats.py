@@ -59,7 +59,7 @@ def conversions(element: str) -> str:
     if element == "f8E8M0FNU":
         return _POWER_OF_TWO
     dtype = dtype_of(element)
-    info = ml_dtypes.finfo(dtype)
+    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     sign, shift = 1 << (info.bits - 1), _FLOAT_MANTISSA - info.nmant
     largest, overflow, nan = (_code(x, dtype) for x in (float(info.max), np.inf, np.nan))
     unsigned_zero = _code(-0.0, dtype) == 0

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from gpu.codegen.dependence import Accumulator
+from gpu.codegen.dependence import Accumulator, accumulators
 from gpu.codegen.elements import load, storage_type, store, value_type
 from gpu.codegen.index import Index
 from gpu.codegen.parameters import Parameter, parameters_of
@@ -21,11 +21,14 @@ from gpu.codegen.statements import (
     Statement,
     Store,
     declared,
+    work,
 )
 from gpu.plan import BUFFER_ALIGNMENT, Kernel, Target
 from ir.scalar.numbers import is_narrow
 from ir.types import dtype_of
 
+_TINY_WORK = 1 << 13
+"""A kernel this small gains nothing from splitting a sum, so it adds in the written order."""
 _SCRATCH_BYTES = 1 << 28
 """Fewer tasks or blocks are started rather than let their scratch space grow beyond this."""
 
@@ -47,6 +50,7 @@ class Printer:
         self.pointers = {parameter.memory: parameter for parameter in self.parameters}
         self.tiles = {tile: f"tile{number}" for number, tile in enumerate(declared(statements))}
         self.grid = 1
+        self._keeps_order = work(statements) <= _TINY_WORK
         self._lines: list[str] = []
         self._depth = 1
         self._partials: dict[Memory, str] = {}
@@ -99,6 +103,11 @@ class Printer:
     def loop(self, loop: Loop) -> None:
         with self.braces(for_heading(loop.counter.name, 0, loop.limit)):
             self.statements(loop.body)
+
+    def reduction(self, loop: Loop) -> list[Accumulator] | None:
+        """What the loop reduces into (nothing, if it is parallel); None if it must run in order."""
+        found = accumulators(loop)
+        return None if found and self._keeps_order else found
 
     def place(self, memory: Memory, index: Index) -> str:
         if memory in self._partials:

@@ -15,8 +15,15 @@ from gpu.lower.walker import Walker, in_memory
 from ir.model import Op, Value
 
 _MARK = "tf.aliasing_output"
-_VIEWS = ("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "flow.tensor.reshape")
-_VIEWS += ("hal.tensor.export", "hal.tensor.barrier", "util.optimization_barrier")
+_VIEWS = (
+    "tensor.cast",
+    "tensor.collapse_shape",
+    "tensor.expand_shape",
+    "flow.tensor.reshape",
+    "hal.tensor.export",
+    "hal.tensor.barrier",
+    "util.optimization_barrier",
+)
 
 
 @dataclass(frozen=True)
@@ -135,6 +142,7 @@ def _why_not_in_place(function: Op, result: int) -> str:
 
 def _note(walker: Walker, function: Op, donation: Donation, outcome: str) -> None:
     name = function.attributes["sym_name"]
-    note = f"@{name}: argument {donation.argument} is marked to hold result {donation.result}; {outcome}"
+    mark = f"argument {donation.argument} is marked to hold result {donation.result}"
+    note = f"@{name}: {mark}; {outcome}"
     if note not in walker.recorder.plan.notes:
         walker.recorder.plan.notes.append(note)

@@ -21,7 +21,7 @@ from ir.types import Array, dtype_of
 
 @dataclass(eq=False)
 class HostData(Memory):
-    """Memory that starts as a copy of `data`: the function's input number `input`, or a constant."""
+    """Memory that starts as a copy of `data`: input number `input`, or a constant."""
 
     data: Array
     input: int | None = None
@@ -53,7 +53,7 @@ def concrete(numbers: Sequence[object]) -> tuple[int, ...]:
 
 
 class Buffers:
-    """Nothing reaches the recorder before a launch needs it, so a kernel can be tried and dropped."""
+    """Nothing is recorded before a launch needs it, so a kernel can be tried and dropped."""
 
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder

@@ -32,7 +32,7 @@ class Outcome:
 
 
 def record(function: Function, inputs: Sequence[Array], recorder: Recorder) -> None:
-    """Fill the recorder's plan. Kernels run only if a branch or a shape depends on their results."""
+    """Fill the recorder's plan. Kernels run only if a branch or a shape needs their results."""
     _walk(function, inputs, recorder)
 
 

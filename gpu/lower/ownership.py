@@ -21,8 +21,18 @@ from ir.errors import Fault
 from ir.model import Op, Value
 
 _INSERTS = ("tensor.insert_slice", "tensor.parallel_insert_slice")
-_INDEX_OPS = ("affine.apply", "affine.min", "affine.max", "arith.constant", "tensor.dim")
-_INDEX_OPS += ("arith.addi", "arith.subi", "arith.muli", "arith.minsi", "arith.maxsi")
+_INDEX_OPS = (
+    "affine.apply",
+    "affine.min",
+    "affine.max",
+    "arith.constant",
+    "tensor.dim",
+    "arith.addi",
+    "arith.subi",
+    "arith.muli",
+    "arith.minsi",
+    "arith.maxsi",
+)
 _LOOK_AHEAD = 8
 
 
@@ -128,9 +138,8 @@ def assign(walker: Walker, op: Op, moves: Sequence[tuple[Tensor, Tensor]]) -> No
     """Copy each source to its target as if all at once."""
     for source, target in moves:
         if not same_shape(source.shape, target.shape):
-            raise Fault(
-                f"a tensor of {shape_text(source.shape)} is put in a place of {shape_text(target.shape)}"
-            )
+            shapes = shape_text(source.shape), shape_text(target.shape)
+            raise Fault("a value of {} is put in a place of {}".format(*shapes))
     needed = [(source, target) for source, target in moves if not source.is_same(target)]
     targets = [target for _, target in needed]
     sources = [walker.clone(op, s) if overlaps_any(s, targets) else s for s, _ in needed]

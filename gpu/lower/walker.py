@@ -62,6 +62,7 @@ class Walker:
         self.kept: Counter[Memory] = Counter()
         """The memories that cells and checks refer to, which no op may overwrite."""
         self.checks: list[tuple[Op, list[Datum]]] = []
+        self.addresses: dict[Memory, int] = {}
         self.host_driven: set[Op] = set()
         """The loops that were found not to fit in one kernel."""
         self._liveness: dict[Block, Liveness] = {}

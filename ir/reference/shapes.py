@@ -20,7 +20,7 @@ def mixed(static: Iterable[int], dynamic: Iterable[Any]) -> list[Any]:
     return [next(rest) if number == DYNAMIC else number for number in static]
 
 
-def filled_shape(type: Type, dynamic: Iterable[int]) -> list[int]:
+def filled_shape(type: Type, dynamic: Iterable[Any]) -> list[Any]:
     return mixed((DYNAMIC if size is None else size for size in type.shape), dynamic)
 
 

@@ -1,8 +1,10 @@
 """One handler for each op. Importing this package registers them all."""
 
 from gpu.lower.ops import (
+    bitcasts,
     branches,
     calls,
+    gathers,
     indices,
     layouts,
     linalg,
@@ -15,8 +17,10 @@ from gpu.lower.ops import (
 )
 
 __all__ = [
+    "bitcasts",
     "branches",
     "calls",
+    "gathers",
     "indices",
     "layouts",
     "linalg",

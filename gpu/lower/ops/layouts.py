@@ -11,7 +11,7 @@ from gpu.codegen.index import Index
 from gpu.lower.buffers import from_host
 from gpu.lower.builder import in_bounds
 from gpu.lower.ops.scalars import constant
-from gpu.lower.ops.tensors import check_shape
+from gpu.lower.ops.tensors import check_shape, result_shape
 from gpu.lower.ownership import is_spare, place_for
 from gpu.lower.tensors import Tensor, same_shape, shape_text
 from gpu.lower.values import Datum, Known
@@ -29,8 +29,7 @@ def _yielded(walker: Walker, op: Op, at: Sequence[Index]) -> str:
 
 @handles("tensor.generate", "tensor.splat", "flow.tensor.splat")
 def _generate(walker: Walker, op: Op) -> list[Datum]:
-    dynamic = walker.indices(op.operands if op.regions else op.operands[1:])
-    result = place_for(walker, op, op.result, filled_shape(op.result.type, dynamic))
+    result = place_for(walker, op, op.result, result_shape(walker, op))
     with walker.kernel(op) as kernel, kernel.each(result) as at:
         value = _yielded(walker, op, at) if op.regions else walker.text(walker[op.operands[0]])
         kernel.store(result, at, value)

@@ -84,7 +84,7 @@ class _Nest:
 
     @property
     def is_regular(self) -> bool:
-        """Whether each element of each output is computed by one iteration of the parallel loops."""
+        """Whether each element of each output comes from one iteration of the parallel loops."""
         return all(init.covers(self.parallel) for init in self.inits)
 
     @property

@@ -14,17 +14,16 @@ from gpu.lower.carried import Carried
 from gpu.lower.frames import captured_by
 from gpu.lower.nests import as_kernel
 from gpu.lower.ops.indices import apply
-from gpu.lower.ops.scalars import constant
+from gpu.lower.ops.scalars import as_integer
 from gpu.lower.ownership import assign, hand_over
 from gpu.lower.slices import sliced
 from gpu.lower.tensors import Tensor
-from gpu.lower.values import Datum, Register
+from gpu.lower.values import Datum
 from gpu.lower.walker import Walker, handles, in_register
 from ir.errors import Fault, Unsupported
 from ir.model import Op, Value
 from ir.reference.limits import open_ended
 from ir.reference.shapes import mixed
-from ir.scalar import Signature
 
 MAX_OPEN_ENDED_WORK = 1 << 33
 """The limit for a loop in a kernel whose length depends on the data."""
@@ -55,7 +54,7 @@ def _run(walker: Walker, op: Op, loop: _Counted) -> list[Datum]:
 
     def counters(at: Sequence[Index]) -> list[Datum]:
         indices = [low + i * step for low, i, step in zip(loop.lowers, at, loop.steps, strict=True)]
-        return [_counter(walker, *pair) for pair in zip(indices, op.body.arguments, strict=False)]
+        return [as_integer(walker, index, op.body.arguments[0].type) for index in indices]
 
     def emit(carried: Carried) -> list[Datum]:
         assert walker.builder
@@ -77,18 +76,6 @@ def _run(walker: Walker, op: Op, loop: _Counted) -> list[Datum]:
     for at in itertools.product(*map(range, concrete(trips))):
         values = loop.step(counters(at), values)
     return values
-
-
-def _counter(walker: Walker, index: Index, argument: Value) -> Datum:
-    """A loop may count in any integer type."""
-    element = argument.type.element
-    if element == "index":
-        return index
-    if isinstance(index, int):
-        return constant(index, argument.type)
-    assert walker.builder
-    (text,) = Signature("arith.index_cast", ("index",), (element,)).c([walker.text(index)])
-    return Register(walker.builder.let(element, text))
 
 
 def _limited(walker: Walker, op: Op, trips: Index) -> Index:
@@ -163,7 +150,7 @@ def _parallel(walker: Walker, op: Op) -> list[Datum]:
         raise Unsupported("scf.parallel can only reduce scalars")
 
     def once(counters: list[Datum], totals: list[Datum]) -> list[Datum]:
-        combined = []
+        combined: list[Datum] = []
         with walker.holding(totals), walker.block(op.body, counters) as reducer:
             for total, term, (block,) in zip(
                 totals, reducer.operands, reducer.regions, strict=True
@@ -173,6 +160,26 @@ def _parallel(walker: Walker, op: Op) -> list[Datum]:
         return combined
 
     return _run(walker, op, _Counted(lowers, uppers, steps, inits, [False] * len(inits), once))
+
+
+@handles("affine.parallel")
+def _affine_parallel(walker: Walker, op: Op) -> list[Datum]:
+    if op.results:
+        raise Unsupported("an affine.parallel that reduces needs --lower-affine first")
+    operands = iter(walker.indices(op.operands))
+
+    def bounds(side: str, pick: Callable[[Index, Index], Index]) -> list[Index]:
+        map = op.attributes[f"{side}BoundsMap"]
+        values = iter(apply(map, list(itertools.islice(operands, map.dims + map.symbols))))
+        groups = op.attributes[f"{side}BoundsGroups"].tolist()
+        return [reduce(pick, itertools.islice(values, count)) for count in groups]
+
+    def once(counters: list[Datum], nothing: list[Datum]) -> list[Datum]:
+        with walker.block(op.body, counters):
+            return []
+
+    lowers, uppers = bounds("lower", maximum), bounds("upper", minimum)
+    return _run(walker, op, _Counted(lowers, uppers, op.attributes["steps"], [], [], once))
 
 
 @handles("scf.while")

@@ -1,18 +1,20 @@
 """Memrefs are views like tensors, but are written where the program says, never copied."""
 
-from gpu.codegen.bounds import at_most
+from gpu.codegen.bounds import at_most, minimum
 from gpu.codegen.index import Index
 from gpu.lower.ops.indices import apply
-from gpu.lower.ops.scalars import unset
-from gpu.lower.ops.tensors import read_element, write_element
+from gpu.lower.ops.scalars import apply_to_scalars, constant, unset
+from gpu.lower.ops.tensors import read_element, result_shape, write_element
 from gpu.lower.ownership import assign
 from gpu.lower.slices import slice_numbers
 from gpu.lower.tensors import Tensor
 from gpu.lower.values import Datum
 from gpu.lower.walker import Walker, handles
-from ir.errors import Fault
+from ir.errors import Fault, Unsupported
 from ir.model import Op, Value
+from ir.reference.ops.memrefs import atomic_kind
 from ir.reference.shapes import filled_shape
+from ir.scalar import Signature
 
 
 @handles("memref.alloc", "memref.alloca")
@@ -22,15 +24,28 @@ def _alloc(walker: Walker, op: Op) -> list[Datum]:
     return [walker.allocate(shape, type.element, dense=True).read_only()]
 
 
-@handles("memref.dealloc")
+@handles("memref.realloc")
+def _realloc(walker: Walker, op: Op) -> list[Datum]:
+    old = walker.tensor(op.operands[0])
+    new = walker.allocate(result_shape(walker, op), old.element).read_only()
+    common = [minimum(old.shape[0], new.shape[0])]
+    walker.copy(op, old.slice([0], common), new.slice([0], common))
+    return [new]
+
+
+@handles("memref.dealloc", "bufferization.dealloc_tensor", "bufferization.dealloc")
 def _dealloc(walker: Walker, op: Op) -> list[Datum]:
-    """A buffer is freed after its last use anyway."""
-    return []
+    """A buffer is freed after its last use anyway, so the program never owns one."""
+    return [constant(False, result.type) for result in op.results]
 
 
-@handles("memref.assume_alignment")
-def _assume_alignment(walker: Walker, op: Op) -> list[Datum]:
-    return walker.all(op.operands[: len(op.results)])
+@handles("memref.extract_aligned_pointer_as_index")
+def _pointer(walker: Walker, op: Op) -> list[Datum]:
+    """Deallocation compares addresses to tell buffers apart. Any distinct numbers will do."""
+    if any(user.name not in ("arith.cmpi", "memref.store") for user in op.result.users):
+        raise Unsupported("an address can only be compared with another")
+    memory = walker.tensor(op.operands[0]).memory
+    return [walker.addresses.setdefault(memory, len(walker.addresses))]
 
 
 def _place(walker: Walker, op: Op, operands: list[Value]) -> tuple[Tensor, list[Index]]:
@@ -42,14 +57,46 @@ def _place(walker: Walker, op: Op, operands: list[Value]) -> tuple[Tensor, list[
 
 @handles("memref.load", "affine.load")
 def _load(walker: Walker, op: Op) -> list[Datum]:
-    element = read_element(walker, op, *_place(walker, op, op.operands))
-    return [walker.clone(op, element) if isinstance(element, Tensor) else element]
+    return [_loaded(walker, op, *_place(walker, op, op.operands))]
+
+
+def _loaded(walker: Walker, op: Op, memref: Tensor, at: list[Index]) -> Datum:
+    """On the host the element is copied, as the memref may change before it is used."""
+    element = read_element(walker, op, memref, at)
+    return walker.clone(op, element) if isinstance(element, Tensor) else element
 
 
 @handles("memref.store", "affine.store")
 def _store(walker: Walker, op: Op) -> list[Datum]:
-    write_element(walker, op, *_place(walker, op, op.operands[1:]))
+    write_element(walker, op, *_place(walker, op, op.operands[1:]), walker[op.operands[0]])
     return []
+
+
+@handles("memref.atomic_rmw")
+def _atomic(walker: Walker, op: Op) -> list[Datum]:
+    """No atomic instruction is needed: iterations that share an element never run at once."""
+    place = _place(walker, op, op.operands[1:])
+    old = _loaded(walker, op, *place)
+    new = _combined(walker, op, old, walker[op.operands[0]])
+    write_element(walker, op, *place, new)
+    return [old]
+
+
+def _combined(walker: Walker, op: Op, old: Datum, new: Datum) -> Datum:
+    name, element = atomic_kind(op.attributes["kind"]), op.result.type.element
+    if name == "assign":
+        return new
+    signature = Signature(f"arith.{name}", (element, element), (element,))
+    return apply_to_scalars(walker, op, signature, [old, new])[0]
+
+
+@handles("memref.generic_atomic_rmw")
+def _generic_atomic(walker: Walker, op: Op) -> list[Datum]:
+    place = _place(walker, op, op.operands)
+    old = _loaded(walker, op, *place)
+    with walker.holding([old]), walker.block(op.body, [old]) as terminator:
+        write_element(walker, op, *place, walker[terminator.operands[0]])
+    return [old]
 
 
 @handles("memref.copy")
@@ -101,4 +148,4 @@ def _alloc_tensor(walker: Walker, op: Op) -> list[Datum]:
 
 @handles("bufferization.materialize_in_destination")
 def _materialize(walker: Walker, op: Op) -> list[Datum]:
-    return [walker[op.operands[0]]] if op.results else _copy(walker, op)
+    return [walker[op.operands[0]]] if op.results else list(_copy(walker, op))

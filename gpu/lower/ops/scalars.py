@@ -70,22 +70,37 @@ def unset(shape: Sequence[Index], element: str) -> Tensor:
 
 @handles("scalar")
 def _scalar(walker: Walker, op: Op) -> list[Datum]:
-    operands = walker.all(op.operands)
-    is_shaped = op.results[0].type.kind != "scalar"
-    if op.name == "arith.select" and is_shaped and op.operands[0].type.kind == "scalar":
-        if walker.builder is None or op.result.type.kind == "memref":
-            walker.need_host("choosing between memrefs")
-            return [operands[1] if walker.index(op.operands[0]) else operands[2]]
-    signature = Signature.of(op)
-    if not is_shaped and walker.builder:
-        formula = _as_formula(op, operands)
-        return _compute(walker, signature, operands) if formula is None else [formula]
+    if op.name == "arith.select" and op.operands[0].type.kind == "scalar":
+        kind = op.result.type.kind
+        if kind in ("memref", "other") or (kind != "scalar" and walker.builder is None):
+            walker.need_host(f"choosing a {op.result.type}")
+            return [walker[op.operands[1 if walker.index(op.operands[0]) else 2]]]
+    formula = _as_formula(op, walker.all(op.operands)) if walker.builder else None
+    return apply_signature(walker, op, Signature.of(op)) if formula is None else [formula]
+
+
+def apply_signature(walker: Walker, op: Op, signature: Signature) -> list[Datum]:
+    """Apply an entry of the scalar table to the op's operands, scalars or tensors."""
+    if op.results[0].type.kind == "scalar":
+        return apply_to_scalars(walker, op, signature, walker.all(op.operands))
+    return _on_tensors(walker, op, signature)
+
+
+def apply_to_scalars(
+    walker: Walker, op: Op, signature: Signature, operands: Sequence[Datum]
+) -> list[Datum]:
+    if walker.builder:
+        return _compute(walker, signature, operands)
     if all(isinstance(operand, Known | int) for operand in operands):
         return _fold(signature, operands)
-    return elementwise(walker, op, signature)
+    results = [walker.allocate((), element) for element in signature.results]
+    with walker.kernel(op) as kernel:
+        for result, value in zip(results, _compute(walker, signature, operands), strict=True):
+            kernel.store(result, (), walker.text(value))
+    return list(results)
 
 
-def _fold(signature: Signature, operands: list[Datum]) -> list[Datum]:
+def _fold(signature: Signature, operands: Sequence[Datum]) -> list[Datum]:
     arrays = [o.value if isinstance(o, Known) else np.array(o, np.int64) for o in operands]
     with np.errstate(all="ignore"):
         results = signature.numpy()(*arrays)
@@ -119,11 +134,10 @@ def _as_formula(op: Op, operands: list[Datum]) -> Index | None:
     return result if is_small else None
 
 
-def elementwise(walker: Walker, op: Op, signature: Signature) -> list[Datum]:
-    """A scalar op on whole tensors, or on scalars that only the device knows."""
-    operands = op.operands[: len(signature.operands)]
+def _on_tensors(walker: Walker, op: Op, signature: Signature) -> list[Datum]:
+    operands = op.operands
     tensors = {value: walker.tensor(value) for value in operands if value.type.kind != "scalar"}
-    shape = next((tensor.shape for tensor in tensors.values()), ())
+    shape = next(iter(tensors.values())).shape
     for tensor in tensors.values():
         if not same_shape(tensor.shape, shape):
             raise Fault(
@@ -138,14 +152,6 @@ def elementwise(walker: Walker, op: Op, signature: Signature) -> list[Datum]:
     return list(results)
 
 
-@handles("tensor.bitcast", "flow.tensor.bitcast")
-def _bitcast(walker: Walker, op: Op) -> list[Datum]:
-    source, target = op.operands[0].type, op.result.type
-    if source.bits != target.bits or source.rank != target.rank:
-        raise Unsupported(f"{op.name} can only be run between elements of one width")
-    return elementwise(walker, op, Signature("arith.bitcast", (source.element,), (target.element,)))
-
-
 @handles("cf.assert")
 def _assert(walker: Walker, op: Op) -> list[Datum]:
     condition, cause = walker[op.operands[0]], f"assertion failed: {op.attributes['msg']}"
@@ -156,3 +162,23 @@ def _assert(walker: Walker, op: Op) -> list[Datum]:
     with walker.kernel(op):
         walker.require(walker.text(condition), op, cause)
     return []
+
+
+@handles("index.sizeof")
+def _sizeof(walker: Walker, op: Op) -> list[Datum]:
+    return [op.result.type.bits]
+
+
+@handles("util.align")
+def _align(walker: Walker, op: Op) -> list[Datum]:
+    value, alignment = walker.indices(op.operands)
+    return [as_integer(walker, ceil_div(value, alignment) * alignment, op.result.type)]
+
+
+def as_integer(walker: Walker, index: Index, type: Type) -> Datum:
+    """An index as a value of any integer type."""
+    if type.element == "index":
+        return index
+    if isinstance(index, int):
+        return known(literal(index, type), type.element)
+    return _compute(walker, Signature("arith.index_cast", ("index",), (type.element,)), [index])[0]

@@ -2,20 +2,25 @@
 
 import numpy as np
 
-from gpu.lower.buffers import from_host
+from gpu.lower.buffers import concrete, from_host
 from gpu.lower.ops.scalars import constant
-from gpu.lower.tensors import Tensor, same_shape, shape_text
+from gpu.lower.tensors import Tensor
 from gpu.lower.values import Cell, Datum
 from gpu.lower.walker import Walker, handles
-from ir.errors import Fault, Unsupported
+from ir.errors import Unsupported
 from ir.model import Op
 from ir.reference.checks import CHECK_OPS
+from ir.reference.shapes import require_same
 from ir.reference.symbols import global_type, initial_value
 
 GLOBAL_LOADS = ("util.global.load", "ml_program.global_load", "ml_program.global_load_const")
 READS = (*GLOBAL_LOADS, "memref.get_global", "util.global.load.indirect", "tf.ReadVariableOp")
-WRITES = ("util.global.store", "ml_program.global_store", "util.global.store.indirect")
-WRITES += ("tf.AssignVariableOp",)
+WRITES = (
+    "util.global.store",
+    "ml_program.global_store",
+    "util.global.store.indirect",
+    "tf.AssignVariableOp",
+)
 
 
 def put(walker: Walker, cell: Cell, datum: Datum) -> None:
@@ -74,10 +79,7 @@ def _write(walker: Walker, op: Op) -> list[Datum]:
     cell, new = cell_of(walker, op), walker[op.operands[1 if op.dialect == "tf" else 0]]
     old = walker.cells[cell]
     if op.dialect == "tf" and isinstance(old, Tensor) and isinstance(new, Tensor):
-        if not same_shape(old.shape, new.shape):
-            raise Fault(
-                f"{shape_text(new.shape)} is assigned to a variable of {shape_text(old.shape)}"
-            )
+        require_same(concrete(old.shape), concrete(new.shape))
     put(walker, cell, new)
     return []
 
@@ -86,7 +88,7 @@ def _write(walker: Walker, op: Op) -> list[Datum]:
 def _check(walker: Walker, op: Op) -> list[Datum]:
     """It is judged after the run, so that the kernels can be compiled in one batch."""
     walker.need_host("a check")
-    operands = [datum for datum in walker.all(op.operands) if datum is not None]
+    operands: list[Datum] = [datum for datum in walker.all(op.operands) if datum is not None]
     for datum in operands:
         walker.keep(datum)
     walker.checks.append((op, operands))

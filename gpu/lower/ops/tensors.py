@@ -6,7 +6,7 @@ from gpu.codegen.bounds import equal
 from gpu.codegen.index import Index, product
 from gpu.lower.buffers import unchanged_data
 from gpu.lower.builder import in_bounds
-from gpu.lower.ops.scalars import constant, unset
+from gpu.lower.ops.scalars import apply_signature, constant, unset
 from gpu.lower.ownership import assign, for_update
 from gpu.lower.slices import checked_slice, sliced
 from gpu.lower.tensors import Tensor, shape_text
@@ -15,18 +15,21 @@ from gpu.lower.walker import Walker, handles, in_register, known
 from ir.errors import Fault, Unsupported
 from ir.model import Op
 from ir.reference.shapes import filled_shape, mixed
+from ir.scalar import Signature
 from ir.types import Type
 
 
 @handles("tensor.empty", "flow.tensor.empty", "flow.tensor.alloca")
 def _empty(walker: Walker, op: Op) -> list[Datum]:
-    type = op.result.type
-    return [unset(filled_shape(type, walker.indices(op.operands)), type.element)]
+    return [unset(result_shape(walker, op), op.result.type.element)]
 
 
 @handles("util.optimization_barrier", "util.assume.int", "hal.tensor.barrier")
 @handles("hal.tensor.export", "hal.tensor.alias", "flow.tensor.tie_shape", "flow.tensor.clone")
-@handles("flow.tensor.barrier", "flow.tensor.transfer", "tf.Identity")
+@handles("flow.tensor.barrier", "flow.tensor.transfer", "flow.dispatch.tie_shape", "util.cast")
+@handles("iree_tensor_ext.compute_barrier.start", "iree_tensor_ext.compute_barrier.end")
+@handles("iree_tensor_ext.dispatch.workload.ordinal", "util.numeric.optional_narrow")
+@handles("hal.tensor.transients", "memref.assume_alignment", "memref.distinct_objects")
 def _same(walker: Walker, op: Op) -> list[Datum]:
     return walker.all(op.operands[: len(op.results)])
 
@@ -34,9 +37,27 @@ def _same(walker: Walker, op: Op) -> list[Datum]:
 @handles("tensor.cast", "memref.cast", "memref.memory_space_cast", "hal.tensor.import")
 def _cast(walker: Walker, op: Op) -> list[Datum]:
     tensor = walker.tensor(op.operands[0])
-    if op.result.type.kind != "other":
-        check_shape(tensor.shape, op.result.type)
+    type = op.result.type
+    if type.kind == "other":
+        return [tensor]
+    check_shape(tensor.shape, type)
+    if type.element != tensor.element:
+        raise Unsupported(f"a buffer of {tensor.element} cannot be imported as a {type}")
     return [tensor]
+
+
+@handles("builtin.unrealized_conversion_cast")
+def _unrealized_cast(walker: Walker, op: Op) -> list[Datum]:
+    """Dialect conversions leave these behind, most often to change an integer's sign."""
+    if len(op.operands) == len(op.results) == 1:
+        old, new = op.operands[0].type, op.result.type
+        if (old.kind, old.element) == (new.kind, new.element):
+            return walker.all(op.operands)
+        are_integers = old.is_integer and new.is_integer
+        if old.kind == new.kind != "memref" and are_integers and old.bits == new.bits:
+            signature = Signature("arith.bitcast", (old.element,), (new.element,))
+            return apply_signature(walker, op, signature)
+    raise Unsupported("the cast changes more than an integer's sign")
 
 
 def check_shape(shape: Sequence[Index], type: Type) -> None:
@@ -54,7 +75,7 @@ def _dim(walker: Walker, op: Op) -> list[Datum]:
     return [shape[axis]]
 
 
-@handles("tensor.rank", "memref.rank")
+@handles("tensor.rank", "memref.rank", "hal.buffer_view.rank")
 def _rank(walker: Walker, op: Op) -> list[Datum]:
     return [len(walker.tensor(op.operands[0]).shape)]
 
@@ -110,19 +131,27 @@ def _expand(walker: Walker, op: Op) -> list[Datum]:
 @handles("tensor.reshape", "memref.reshape")
 def _reshape(walker: Walker, op: Op) -> list[Datum]:
     walker.need_host("reading a shape from a tensor")
-    return _reshaped(walker, op, walker.fetch(walker[op.operands[1]]).tolist())
+    shape = walker.fetch(walker[op.operands[1]]).tolist()
+    check_shape(shape, op.result.type)
+    return [reshaped(walker, op, walker.tensor(op.operands[0]), shape)]
 
 
 @handles("flow.tensor.reshape")
 def _flow_reshape(walker: Walker, op: Op) -> list[Datum]:
-    dynamic = walker.indices(op.operand_groups()[-1])
-    return _reshaped(walker, op, filled_shape(op.result.type, dynamic))
+    return [reshaped(walker, op, walker.tensor(op.operands[0]), result_shape(walker, op))]
 
 
-def _reshaped(walker: Walker, op: Op, shape: Sequence[Index]) -> list[Datum]:
-    tensor = walker.tensor(op.operands[0])
+def result_shape(walker: Walker, op: Op) -> list[Index]:
+    """For the ops whose last operands are their result's dynamic sizes."""
+    first = len(op.operands) - op.result.type.shape.count(None)
+    return filled_shape(op.result.type, walker.indices(op.operands[first:]))
+
+
+def reshaped(walker: Walker, op: Op, tensor: Tensor, shape: Sequence[Index]) -> Tensor:
     _check_count(tensor.shape, shape)
-    return [tensor.reshape(shape) or _dense_copy(walker, op, tensor).reshape(shape)]
+    result = tensor.reshape(shape) or _dense_copy(walker, op, tensor).reshape(shape)
+    assert result
+    return result
 
 
 def _check_count(old: Sequence[Index], new: Sequence[Index]) -> None:
@@ -169,11 +198,13 @@ def _insert(walker: Walker, op: Op) -> list[Datum]:
     whole = walker.tensor(op.operands[1])
     at = walker.indices(op.operands[len(op.operands) - len(whole.shape) :])
     whole = for_update(walker, op, whole, whole.view((), (), whole.address(at)))
-    write_element(walker, op, whole, at)
+    write_element(walker, op, whole, at, walker[op.operands[0]])
     return [whole]
 
 
-def write_element(walker: Walker, op: Op, tensor: Tensor, at: Sequence[Index]) -> None:
+def write_element(
+    walker: Walker, op: Op, tensor: Tensor, at: Sequence[Index], value: Datum
+) -> None:
     guard = bounds_test(walker, op, tensor, at)
     with walker.kernel(op) as kernel, kernel.when(guard):
-        kernel.store(tensor, at, walker.text(walker[op.operands[0]]))
+        kernel.store(tensor, at, walker.text(value))

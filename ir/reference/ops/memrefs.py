@@ -34,7 +34,7 @@ handles("memref.alloca_scope", mode=Mode.OWNS)(control.execute_region)
 
 def contents(operand: Any) -> Tracked:
     """The value of an operand that may be a tensor or a memref."""
-    return operand.read() if isinstance(operand, MemRef) else operand  # type: ignore[no-any-return]
+    return operand.read() if isinstance(operand, MemRef) else operand
 
 
 def delivered(value: Tracked, init: Any) -> Tracked:
@@ -45,9 +45,13 @@ def delivered(value: Tracked, init: Any) -> Tracked:
     return value
 
 
+def atomic_kind(number: int) -> str:
+    return _ATOMIC_KINDS.split()[number]
+
+
 def combined(run: Interpreter, kind: int, element: str, old: Tracked, new: Tracked) -> Tracked:
     """Apply one of the combiners that `atomic_rmw` and `affine.parallel` name by number."""
-    name = _ATOMIC_KINDS.split()[kind]
+    name = atomic_kind(kind)
     if name == "assign":
         return new
     combine = Signature(f"arith.{name}", (element, element), (element,)).numpy(run.wide)
