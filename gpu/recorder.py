@@ -1,13 +1,14 @@
 """Write a plan action by action, and run it only as far as a value is needed."""
 
 import math
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu.devices.base import Device
+from gpu.devices.base import Device, DeviceError
 from gpu.machine import Machine
 from gpu.plan import Allocate, Buffer, Free, Launch, Plan, Target, Upload, View, row_major
 
@@ -16,11 +17,14 @@ class Recorder:
     """Nothing runs until `read`, so kernels compile in batches, and a plan needs no run at all."""
 
     def __init__(self, device: Device) -> None:
-        self.target: Target = device.target
-        self.plan = Plan(device.target)
+        self._begin(device.target)
         self._machine = Machine(device)
-        self._buffers = 0
         self._done = 0
+
+    def _begin(self, target: Target) -> None:
+        self.target = target
+        self.plan = Plan(target)
+        self._buffers = 0
 
     def allocate(self, shape: Sequence[int], dtype: np.dtype[Any]) -> View:
         """A dense array with unset contents."""
@@ -51,3 +55,37 @@ class Recorder:
         self._buffers += 1
         buffer = Buffer(self._buffers, math.prod(shape) * dtype.itemsize)
         return View(buffer, dtype, shape, row_major(shape))
+
+
+class DryRecorder(Recorder):
+    """Writes a plan for a device that is absent, such as CUDA on a laptop.
+
+    Where control flow depends on data, the values come from a rehearsal: `rehearse` makes the
+    same plan for a device that is present. It is called only if a value is needed.
+    """
+
+    def __init__(
+        self, target: Target, rehearse: Callable[[Recorder], object], stand_in: Callable[[], Device]
+    ) -> None:
+        self._begin(target)
+        self._rehearse, self._stand_in = rehearse, stand_in
+        self._rehearsal: _Rehearsal | None = None
+
+    def read(self, view: View) -> NDArray[Any]:
+        if self._rehearsal is None:
+            self._rehearsal = _Rehearsal(self._stand_in())
+            self._rehearse(self._rehearsal)
+        answers = self._rehearsal.answers
+        if not answers or (answers[0].shape, answers[0].dtype) != (view.shape, view.dtype):
+            raise DeviceError(f"this plan can be made only on a {self.target} device")
+        return answers.popleft()
+
+
+class _Rehearsal(Recorder):
+    def __init__(self, device: Device) -> None:
+        super().__init__(device)
+        self.answers: deque[NDArray[Any]] = deque()
+
+    def read(self, view: View) -> NDArray[Any]:
+        self.answers.append(super().read(view))
+        return self.answers[-1]
