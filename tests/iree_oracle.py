@@ -11,4 +11,4 @@ def run_with_iree(text, function, inputs):
     binary = iree.compiler.compile_str(text, target_backends=["llvm-cpu"], extra_args=flags)
     results = iree.runtime.load_vm_flatbuffer(binary, driver="local-sync")[function](*inputs)
     results = results if isinstance(results, tuple | list) else [results]
-    return [np.array(result) for result in results]
+    return [np.array(result.to_host()) for result in results]

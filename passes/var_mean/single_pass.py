@@ -48,7 +48,10 @@ class SinglePass:
             f"%zeros = linalg.fill ins(%zero : f64) outs(%empty : {self.stats}) -> {self.stats}",
         ]
         self._count("count", sizes)
-        self._shift(sizes)
+        if 0 in self.data.shape:  # There is nothing to sample.
+            self.lines.append(f"%shift = tensor.cast %zeros : {self.stats} to {self.stats}")
+        else:
+            self._shift(sizes)
         widen, wide = widened("%in0", self.data.element)
         body = [
             *widen,
