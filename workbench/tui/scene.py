@@ -1,0 +1,215 @@
+"""All that the views need of one position, worked out beforehand so that keys answer at once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from ir.diff import Diff, Entry, diff
+from ir.diff.text import Row, plain_diff, text_diff
+from ir.errors import WorkbenchError
+from ir.listing import Listing, listing
+from ir.model import Op
+from ir.snapshot import Snapshot
+from passes.base import Remark
+from workbench.draw.describe import describe
+from workbench.trace import Step
+from workbench.tui.position import Position, Selection
+from workbench.tui.session import Session
+
+
+@dataclass(frozen=True)
+class Note:
+    """A remark or an error, with the op and the row of the text that it stands at."""
+
+    kind: str
+    message: str
+    line: int
+    selection: Selection
+    row: int | None
+
+
+class Scene:
+    """Where a side is only text, `diff` is None and no op can be selected."""
+
+    def __init__(self, session: Session, position: Position) -> None:
+        self.session = session
+        self.step = session.trace[position.step]
+        session.study(position.step)
+        self.position = _settled(position, self.step)
+        baseline = self.position.baseline
+        self.earlier = max(0, self.step.index - 1) if baseline is None else baseline
+        """The step whose result is "before"."""
+        self.diff = self._compare()
+        self.rows = text_diff(self.diff) if self.diff else plain_diff(*self._texts())
+        self.changes = _starts_of_changes(self.rows)
+        self._before_rows = _first_rows([row.left and row.left.op for row in self.rows])
+        self._after_rows = _first_rows([row.right and row.right.op for row in self.rows])
+        self.notes = [*self._errors(), *map(self._place, self._remarks())]
+        self.notes_at: dict[int | None, list[Note]] = {}
+        for note in self.notes:
+            self.notes_at.setdefault(note.row, []).append(note)
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        """What to call before and after."""
+        index, rewrite, earlier = self.step.index, self.position.rewrite, self.earlier
+        if rewrite is not None:
+            return f"before rewrite {rewrite}", f"after rewrite {rewrite}"
+        return f"{earlier} {self.session.names[earlier]}", f"{index} {self.step.name}"
+
+    @property
+    def text(self) -> str:
+        """The whole IR as it is after, large constants too. This may be slow."""
+        return self.diff.after.text if self.diff else self._texts()[1]
+
+    @property
+    def first_row(self) -> int:
+        """Where to look first: at an error, else at a rewritten op, a change or a refusal."""
+        urgent = (note.row for note in self.notes if note.kind in ("error", "applied"))
+        rows = chain(urgent, self.changes, (note.row for note in self.notes))
+        return next((row for row in rows if row is not None), 0)
+
+    def selection_at(self, row: int) -> Selection:
+        left, right = self.rows[row].left, self.rows[row].right
+        return self.pair(left.op if left else None, right.op if right else None)
+
+    def pair(self, before: int | None = None, after: int | None = None) -> Selection:
+        """Given an op on one side, select it on both."""
+        if self.diff is None or (before is None) == (after is None):
+            return Selection(before, after)
+        if after is not None:
+            entry = self.diff.of_after(after)
+            whole = entry.before and entry.after and entry.after.id == after
+            return Selection(entry.before.id if whole and entry.before else None, after)
+        assert before is not None
+        entry = self.diff.of_before(before)
+        whole = entry.before and entry.after and entry.before.id == before
+        return Selection(before, entry.after.id if whole and entry.after else None)
+
+    def op_of(self, selection: Selection) -> Op | None:
+        """The selected op as it is after the step or, if it was removed, as it was before."""
+        if self.diff and selection.after is not None:
+            return self.diff.after.ops[selection.after]
+        if self.diff and selection.before is not None:
+            return self.diff.before.ops[selection.before]
+        return None
+
+    def row_of(self, selection: Selection) -> int | None:
+        rows = self._before_rows if selection.after is None else self._after_rows
+        op = self.op_of(selection)
+        places = (rows.get(shown.id) for shown in (op, *op.ancestors())) if op else ()
+        return next((row for row in places if row is not None), None)
+
+    def entry_of(self, selection: Selection) -> Entry | None:
+        if self.diff and selection.after is not None:
+            return self.diff.of_after(selection.after)
+        if self.diff and selection.before is not None:
+            return self.diff.of_before(selection.before)
+        return None
+
+    def snapshot_of(self, selection: Selection) -> Snapshot:
+        assert self.diff
+        return self.diff.before if selection.after is None else self.diff.after
+
+    def listing_of(self, selection: Selection) -> Listing:
+        return listing(self.snapshot_of(selection))
+
+    def describe(self, selection: Selection) -> tuple[str, str]:
+        """The name of the selected op's result, and what the op does."""
+        op, text = self.op_of(selection), self.listing_of(selection)
+        assert op
+        return text.result_name(op), "  ".join(describe(op, text)).strip()
+
+    def in_trace(self, selection: Selection) -> tuple[int, int]:
+        """A step after which the selected op exists, and its id there. This may be slow."""
+        entry, snapshot, step = self.entry_of(selection), self.snapshot_of(selection), self.step
+        assert entry
+        op = entry.before if selection.after is None else entry.after
+        assert op
+        if self.position.rewrite is None:
+            return (self.earlier if selection.after is None else step.index), op.id
+        if snapshot is step.before:
+            return step.index - 1, op.id
+        if survivor := diff(snapshot, step.after, ()).of_before(op.id).after:
+            return step.index, survivor.id
+        return step.index - 1, next(iter(snapshot.origins[op.id]), 0)
+
+    def _compare(self) -> Diff | None:
+        step, rewrite = self.step, self.position.rewrite
+        if rewrite is not None:
+            before = step.after_rewrites(rewrite - 1) if rewrite > 1 else step.before
+            return diff(before, step.after_rewrites(rewrite), None if rewrite == 1 else ())
+        if step.texts:
+            return None
+        return self.session.lineage.diff(self.earlier, step.index)
+
+    def _texts(self) -> tuple[str, str]:
+        assert self.step.texts
+        if self.position.baseline is None:
+            return self.step.texts
+        other = self.session.trace[self.position.baseline]
+        return other.texts[1] if other.texts else listing(other.after).text, self.step.texts[1]
+
+    def _remarks(self) -> list[Remark]:
+        rewrite = self.position.rewrite
+        return list(self.step.remarks) if rewrite is None else [self.step.rewrites[rewrite - 1]]
+
+    def _place(self, remark: Remark) -> Note:
+        selection = self._find(remark.ops[0])
+        return Note(
+            remark.kind, remark.message, remark.source.line, selection, self.row_of(selection)
+        )
+
+    def _find(self, op_id: int) -> Selection:
+        """Select an op that is given by its id in the IR before the step."""
+        if self.diff is None:
+            return Selection()
+        if self.diff.before is self.step.before:
+            return self.pair(before=op_id)
+        if self.position.rewrite is not None:
+            before, name = self.diff.before, self.step.before.ops[op_id].name
+            heirs = [op for op in before.ops if op_id in before.origins[op.id]]
+            heirs.sort(key=lambda op: op.name != name)
+            return self.pair(before=heirs[0].id) if heirs else Selection()
+        heirs = self.session.lineage.step(self.step.index).became(op_id)
+        return self.pair(after=heirs[0].id) if heirs else Selection()
+
+    def _errors(self) -> list[Note]:
+        if (error := self.step.error) is None:
+            return []
+        line = error.source.line if error.source else 0
+        selection = self._blamed(error)
+        row = self.row_of(selection) if self.diff else self._row_of_line(line)
+        return [Note("error", error.cause, line, selection, row or 0)]
+
+    def _blamed(self, error: WorkbenchError) -> Selection:
+        if self.diff and error.source and error.source.line:
+            place = error.source[:2]
+            for op_id, source in enumerate(self.diff.after.sources):
+                if source[:2] == place:
+                    return self.pair(after=op_id)
+        return Selection()
+
+    def _row_of_line(self, line: int) -> int | None:
+        number = self.session.line_in_text(self.step.index, line)
+        shown = (i for i, row in enumerate(self.rows) if row.right and row.right.number <= number)
+        return max(shown, default=None)
+
+
+def _settled(position: Position, step: Step) -> Position:
+    """A step with one rewrite or none is shown whole."""
+    count = len(step.rewrites) if step.stage and step.changed else 0
+    if position.rewrite is None or count < 2:
+        return replace(position, rewrite=None)
+    return Position(position.step, count if position.rewrite < 0 else min(position.rewrite, count))
+
+
+def _first_rows(op_ids: list[int | None]) -> dict[int | None, int]:
+    return {op_id: row for row, op_id in reversed(list(enumerate(op_ids)))}
+
+
+def _starts_of_changes(rows: list[Row]) -> list[int]:
+    """The first row of each run of rows that changed in the same way."""
+    statuses = ["same", *(row.status for row in rows)]
+    return [i for i, row in enumerate(rows) if row.status not in ("same", statuses[i])]

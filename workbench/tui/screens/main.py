@@ -1,0 +1,98 @@
+"""The main screen: the workspace with all its keys, and the loading of its file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual.message import Message
+
+from ir.errors import WorkbenchError
+from workbench.tui.actions.editing import Editing
+from workbench.tui.actions.navigation import Navigation
+from workbench.tui.actions.running import Running
+from workbench.tui.actions.stepping import Stepping
+from workbench.tui.keys import SCREEN_KEYS, bindings
+from workbench.tui.request import Request
+
+if TYPE_CHECKING:
+    from textual.command import Provider
+
+    from workbench.tui.session import Session
+
+_WATCH_DEBOUNCE_MS = 200
+
+
+def _commands() -> type[Provider]:
+    from workbench.tui.palette import KeyCommands
+
+    return KeyCommands
+
+
+class MainScreen(Stepping, Navigation, Editing, Running):
+    BINDINGS = bindings(*SCREEN_KEYS.values())
+    COMMANDS = {_commands}  # noqa: RUF012
+
+    _step_to_return_to = 0
+
+    @dataclass
+    class Refused(Message):
+        """The file or the pipeline cannot be opened at all."""
+
+        error: WorkbenchError
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._load)  # Until then, the first frame has the CPU to itself.
+
+    def action_help(self) -> None:
+        from workbench.tui.screens.help import Help
+
+        self.app.push_screen(Help())
+
+    def adopt(self, session: Session, step: int) -> None:
+        super().adopt(session, step)
+        if self.request.watch:
+            files = {self.request.file, *session.trace.files}
+            self.run_worker(self._watch_files(files), group="watch", exclusive=True)
+
+    def _load(self) -> None:
+        self.jobs.start(
+            "load",
+            "reading the file",
+            lambda job: _open(self.request),
+            lambda session: self.adopt(session, 0),
+            lambda error: self.post_message(self.Refused(error)),
+        )
+
+    async def _watch_files(self, files: set[str]) -> None:
+        """Watch the folders, since many editors save by replacing the file."""
+        from watchfiles import awatch
+
+        paths = {Path(file).resolve() for file in files if Path(file).exists()}
+        async for _ in awatch(
+            *{path.parent for path in paths},
+            watch_filter=lambda change, path: Path(path) in paths,
+            recursive=False,
+            debounce=_WATCH_DEBOUNCE_MS,
+        ):
+            self._reload()
+
+    def _reload(self) -> None:
+        """If the saved file cannot be used, what is on the screen stays."""
+        assert self.session
+        request = replace(self.session.request, pipeline=self.session.pipeline)
+        if not self.session.trace[0].error:  # A file that does not parse has no steps.
+            self._step_to_return_to = self.position.step
+        self.jobs.start(
+            "load",
+            "reading the saved file",
+            lambda job: _open(request),
+            lambda session: self.commit(session, self._step_to_return_to),
+        )
+
+
+def _open(request: Request) -> Session:
+    from workbench.tui.session import Session
+
+    return Session(request, request.open())

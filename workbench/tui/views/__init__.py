@@ -1,0 +1,1 @@
+"""The six views of a step, one per file."""

@@ -1,0 +1,174 @@
+"""A list with a cursor that draws only the rows in sight, however many there are."""
+
+import re
+from collections.abc import Callable
+
+from textual import events
+from textual.geometry import Region, Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from workbench.tui.colours import paint, style_of
+from workbench.tui.keys import ROW_KEYS, bindings
+from workbench.tui.text import Line, fit, mark, plain, wrap
+
+_CONTEXT_ROWS = 2
+_KEPT_ROWS = 1000
+
+
+class Rows(ScrollView, can_focus=True, inherit_bindings=False):
+    """A row may take several lines. `scroll_y` counts rows, so nothing out of sight is measured."""
+
+    BINDINGS = bindings(ROW_KEYS)
+    ALLOW_SELECT = False
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.count = 0
+        self.cursor = 0
+        self.needle = ""
+        """What was last searched for."""
+        self.shows_cursor = True
+        self.always_active = False
+        """Draw the cursor as if focused, for a list that is steered from another widget."""
+        self.notice: Line = ()
+        """Shown while there are no rows."""
+        self._drawn: dict[int, list[Line]] = {}
+        self._painted: dict[tuple[int, str], list[Strip]] = {}
+        self._frame: list[tuple[int, Strip]] = []
+
+    def draw_row(self, index: int, width: int) -> list[Line]:
+        raise NotImplementedError
+
+    def row_text(self, index: int) -> str:
+        """What searching and copying see of a row."""
+        raise NotImplementedError
+
+    def cursor_moved(self) -> None:
+        """The user has put the cursor on another row."""
+
+    def action_choose(self) -> None:
+        """The user has pressed enter on a row, or clicked it twice."""
+
+    @property
+    def row_width(self) -> int:
+        """The width left beside the cursor's mark and the scroll bar."""
+        return max(1, self.size.width - 2)
+
+    def set_rows(self, count: int, cursor: int = 0) -> None:
+        self.count = count
+        self.redraw()
+        self.place_cursor(cursor)
+
+    def redraw(self) -> None:
+        self._drawn.clear()
+        self._painted.clear()
+        last_top = self._top_that_ends_with(self.count - 1) if self.size.height else 0
+        self.virtual_size = Size(0, last_top + self.size.height if last_top else 0)
+        self._refresh_scrollbars()
+        self.refresh()
+
+    def place_cursor(self, index: int) -> None:
+        """Move the cursor and bring it into sight. From afar, it lands near the top."""
+        self.cursor = index = max(0, min(index, self.count - 1))
+        top = self.scroll_offset.y
+        if not self.count or not self.size.height:
+            return
+        least_top = self._top_that_ends_with(index)
+        if index < top - 1 or least_top > top + _CONTEXT_ROWS:
+            top = max(least_top, index - _CONTEXT_ROWS)
+        self.scroll_y = self.scroll_target_y = min(index, max(top, least_top))
+        self.refresh()
+
+    def move_cursor(self, index: int) -> None:
+        """As `place_cursor`, on the user's behalf."""
+        self.place_cursor(index)
+        if self.count:
+            self.cursor_moved()
+
+    def action_move(self, rows: int) -> None:
+        self.move_cursor(self.cursor + rows)
+
+    def action_page(self, direction: int) -> None:
+        index, room = self.cursor, self.size.height
+        while 0 <= index < self.count and room > 0:
+            room -= len(self._lines(index))
+            index += direction
+        self.move_cursor(index)
+
+    def action_jump(self, end: int) -> None:
+        self.move_cursor(self.count - 1 if end else 0)
+
+    def finder(self, needle: str, direction: int) -> Callable[[], int | None]:
+        """A search from the cursor, round the end, that can run on another thread."""
+        start, count, needle = self.cursor, self.count, needle.lower()
+        order = ((start + direction * distance) % count for distance in range(1, count + 1))
+        return lambda: next((i for i in order if needle in self.row_text(i).lower()), None)
+
+    def mark_matches(self, line: Line) -> Line:
+        if not self.needle:
+            return line
+        matches = re.finditer(re.escape(self.needle), plain(line), re.IGNORECASE)
+        return mark(line, (match.span() for match in matches), "found")
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())
+
+    def on_resize(self) -> None:
+        self.set_rows(self.count, self.cursor)
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is not None and offset.y < len(self._frame) and self.count:
+            self.move_cursor(self._frame[offset.y][0])
+            if event.chain == 2:
+                self.action_choose()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._frame = []
+        index = self.scroll_offset.y
+        while index < self.count and len(self._frame) < self.size.height:
+            self._frame += [(index, strip) for strip in self._strips(index)]
+            index += 1
+        if not self.count:
+            lines = wrap(self.notice, self.row_width)
+            self._frame = [(0, self._paint([(" ", ""), *line], "")) for line in lines]
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        return self._frame[y][1] if y < len(self._frame) else self._paint((), "")
+
+    def _lines(self, index: int) -> list[Line]:
+        if index not in self._drawn:
+            if len(self._drawn) > _KEPT_ROWS:
+                self._drawn.clear()
+                self._painted.clear()
+            lines, height = self.draw_row(index, self.row_width), max(1, self.size.height)
+            if len(lines) > height:
+                lines = [
+                    *lines[: height - 1],
+                    [*fit(lines[height - 1], self.row_width - 1), ("…", "dim")],
+                ]
+            self._drawn[index] = lines
+        return self._drawn[index]
+
+    def _strips(self, index: int) -> list[Strip]:
+        active = self.has_focus or self.always_active
+        here = index == self.cursor and self.shows_cursor
+        role = "" if not here else "cursor" if active else "resting"
+        if (index, role) not in self._painted:
+            edge = ("▌", "info" if active else "faint") if role else (" ", "")
+            strips = [self._paint([edge, *line], role) for line in self._lines(index)]
+            self._painted[index, role] = strips
+        return self._painted[index, role]
+
+    def _paint(self, line: Line, role: str) -> Strip:
+        dark = self.app.current_theme.dark
+        return paint(line, self.size.width, dark, style_of(role, dark, self.rich_style))
+
+    def _top_that_ends_with(self, index: int) -> int:
+        """The first row in sight when row `index` is the last one."""
+        room = self.size.height
+        while index >= 0 and (room := room - len(self._lines(index))) >= 0:
+            index -= 1
+        return index + 1
