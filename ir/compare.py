@@ -74,7 +74,8 @@ def distance(actual: Array, expected: Array) -> Array:
 def same(left: Array, right: Array) -> Array:
     """Which elements are equal, taking any NaN as equal to any other."""
     with np.errstate(all="ignore"):
-        return np.asarray((left == right) | ((left != left) & (right != right)))
+        equal = np.asarray(left == right)
+        return equal if equal.all() else np.asarray(equal | ((left != left) & (right != right)))
 
 
 def is_integer(array: Array) -> bool:

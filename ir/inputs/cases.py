@@ -16,7 +16,8 @@ from ir.functions import Function
 from ir.inputs.arrays import FAMILIES, Recipe, generate
 from ir.inputs.integers import bounds, data_range, scalar_guesses, steers
 from ir.inputs.sizes import Shapes, Sizes
-from ir.types import Array
+from ir.reference.ops.variables import variable_type
+from ir.types import Array, Type
 from ir.values import format_number, parse_value
 
 LARGE = 1 << 22
@@ -44,6 +45,11 @@ class Case:
         return [generate(s) if isinstance(s, Recipe) else s for s in self.sources]
 
 
+def input_types(function: Function) -> list[Type]:
+    """The type of the array that each parameter is given. A variable is given its contents."""
+    return [variable_type(parameter.type) or parameter.type for parameter in function.parameters]
+
+
 def cases(function: Function, given: Sequence[str] = (), seed: int = 0) -> list[Case]:
     """The cases to verify a function on. `given` holds the user's `--input` values, if any."""
     return list(_Search(function, given, seed).cases())
@@ -68,19 +74,20 @@ class _Search:
 
     def __init__(self, function: Function, given: Sequence[str], seed: int) -> None:
         self._function, self._seed = function, seed
-        self._types = [parameter.type for parameter in function.parameters]
+        self._types = input_types(function)
         parsed = parse_given(function, given)
         self._given = {n: value for n, value in parsed.items() if not isinstance(value, tuple)}
         shapes = [type.shape for type in self._types]
         for position, value in parsed.items():
             shapes[position] = value if isinstance(value, tuple) else value.shape
         self._sizes = Sizes(function, shapes)
+        typed = zip(function.parameters, self._types, strict=True)
         steering = [
             position
-            for position, parameter in enumerate(function.parameters)
+            for position, (parameter, type) in enumerate(typed)
             if position not in self._given
-            and parameter.type.is_integer
-            and (steers(parameter.value) or (parameter.type.bits, parameter.type.rank) == (1, 0))
+            and type.is_integer
+            and (steers(parameter.value) or (type.bits, type.rank) == (1, 0))
         ]
         self._scalars = [n for n in steering if not self._types[n].rank]
         self._indices = [n for n in steering if self._types[n].rank]
@@ -212,7 +219,7 @@ class _Search:
 
 def parse_given(function: Function, given: Sequence[str]) -> dict[int, Array | tuple[int, ...]]:
     """The user's values, or bare shapes, by the position of their parameter."""
-    types = [parameter.type for parameter in function.parameters]
+    types = input_types(function)
     for type in types:
         if type.kind == "other":
             raise Unsupported(f"an argument of type {type} cannot be made", function.op.source)
@@ -227,8 +234,8 @@ def _elements(setting: _Setting) -> int:
 
 
 def _check_fits(function: Function, shapes: Shapes) -> None:
-    sized = zip(function.parameters, shapes, strict=True)
-    needed = sum(math.prod(shape) * parameter.type.dtype.itemsize for parameter, shape in sized)
+    sized = zip(input_types(function), shapes, strict=True)
+    needed = sum(math.prod(shape) * type.dtype.itemsize for type, shape in sized)
     if needed > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2:
         cause = f"the inputs of @{function.name} need {needed / 1e9:,.1f} GB, over half the memory"
         raise Unsupported(cause, function.op.source)

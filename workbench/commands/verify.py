@@ -1,15 +1,22 @@
 """`irwb verify`."""
 
 import json
+import signal
+from collections.abc import Generator
+from contextlib import closing, suppress
+from functools import partial
 
 import click
 
 from passes.pipeline import parse_pipeline
-from workbench.commands import _options
+from workbench.batch import Limits, in_order, run_batch
+from workbench.commands import _options, _progress
 from workbench.files import write_output
 from workbench.status import Status
-from workbench.verify import Options, formats, verify_file
+from workbench.verify import FileVerdict, Options, formats, verify_file
 from workbench.verify.files import expand_paths, overall_status
+
+_POSITIVE = click.FloatRange(0, 1e8, min_open=True)
 
 
 @click.command("verify")
@@ -19,6 +26,19 @@ from workbench.verify.files import expand_paths, overall_status
 @_options.as_json
 @click.option("--junit", metavar="FILE", help="Also write the results as JUnit XML.")
 @click.option("--every-step", is_flag=True, help="Run every step of a long trace; do not bisect.")
+@click.option(
+    "-j", "--jobs", type=click.IntRange(1), help="Files at a time. Default: one per core."
+)
+@click.option(
+    "--timeout",
+    type=_POSITIVE,
+    default=Limits.seconds,
+    show_default=True,
+    help="Seconds for each file.",
+)
+@click.option(
+    "--memory", type=_POSITIVE, help="GB for each file. Default: its share of the machine's."
+)
 @_options.rtol
 @_options.atol
 @_options.backend
@@ -32,6 +52,9 @@ def command(
     as_json: bool,
     junit: str | None,
     every_step: bool,
+    jobs: int | None,
+    timeout: float,
+    memory: float | None,
     rtol: float | None,
     atol: float | None,
     backend: str,
@@ -48,17 +71,37 @@ def command(
         raise click.UsageError("--against takes one file as before")
     parse_pipeline(pipeline or "")
     options = Options(backend, seed, function, inputs, rtol, atol)
-    results = []
-    for path in files:
-        results.append(verify_file(path, pipeline, against, options, every_step=every_step))
-        if results[-1].error:
-            click.echo(results[-1].error, err=True)
-        elif not as_json:
-            click.echo(formats.as_text(results[-1]))
+    verify = partial(
+        verify_file, pipeline=pipeline, against=against, options=options, every_step=every_step
+    )
+    batch = run_batch(files, verify, Limits(jobs, timeout, memory))
+    finished = _watch(batch, len(files), quiet=as_json)
+    results = in_order(files, finished)
     if as_json:
         click.echo(json.dumps(formats.as_json(results), indent=2))
     elif len(results) > 1:
         click.echo(formats.summary(results))
     if junit:
         write_output(junit, formats.as_junit(results), [*files, *filter(None, [against])])
-    return overall_status(results)
+    return overall_status(results) if len(finished) == len(files) else Status.INTERRUPTED
+
+
+def _watch(
+    batch: Generator[FileVerdict, None, None], total: int, *, quiet: bool
+) -> list[FileVerdict]:
+    """Print results as they come, until the last one or until Ctrl-C."""
+    finished: list[FileVerdict] = []
+    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), closing(batch):
+        _progress.show(_progress.bar(0, total))
+        for result in batch:
+            finished.append(result)
+            _progress.show("")
+            if result.error:
+                click.echo(result.error, err=True)
+            elif not quiet:
+                click.echo(formats.as_text(result))
+            _progress.show(_progress.bar(len(finished), total))
+    _progress.show("")
+    signal.signal(signal.SIGTERM, on_terminate)
+    return finished

@@ -1,5 +1,6 @@
 """Hold a backend to the reference on one and the same IR."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ir.compare import compare, distance, is_integer
@@ -10,6 +11,7 @@ from ir.snapshot import Snapshot
 from ir.types import Array
 from workbench.verify.judge import Judge, Original
 from workbench.verify.trials import Memory, Trial
+from workbench.verify.versions import interpretable
 
 _SAMPLES_WITHOUT_A_TARGET = 8
 
@@ -26,6 +28,7 @@ def expectations(
     snapshot: Snapshot, function_name: str | None, inputs: list[Array]
 ) -> list[Expectation]:
     """One for each output, to be used with `ir.compare.compare` where there is no reference."""
+    snapshot = interpretable(snapshot)
     function = entry_points(snapshot.root, function_name)[0]
     trial = Trial(Case("given", tuple(inputs), "given inputs"), Memory())
     original, found = Original(snapshot, function), []
@@ -52,23 +55,31 @@ def backend_fault(trial: Trial, snapshot: Snapshot, function: Function, backend:
 
     try:
         trial.outputs(function)
-        names = _output_names(trial, function)
+        trial.outputs(function, wide=True)
     except Fault:
         return ""  # Generated code runs only on inputs that the reference accepts.
-    original = Original(snapshot, function)
-    blame = f"the {backend} backend disagrees with the reference on this IR ({trial.case.label})"
     try:
         result = execute(snapshot, function.name, trial.inputs_for(function), backend)
+        wrong = disagreement(trial, snapshot, function, result.outputs)
     except Fault as fault:
-        return f"{blame}: {fault}"
-    for name, actual in zip(names, result.outputs, strict=True):
+        wrong = str(fault)
+    blame = f"the {backend} backend disagrees with the reference on this IR ({trial.case.label})"
+    return wrong and f"{blame}: {wrong}"
+
+
+def disagreement(
+    trial: Trial, snapshot: Snapshot, function: Function, outputs: Sequence[Array]
+) -> str:
+    """Where a backend's outputs are not what the function gives; empty if they are."""
+    original = Original(snapshot, function)
+    for name, actual in zip(_output_names(trial, function), outputs, strict=True):
         judge = Judge(trial, original, name)
         if actual.shape != judge.expected.shape:
-            return f"{blame}: {name} has the shape {list(actual.shape)}"
+            return f"{name} has the shape {list(actual.shape)}"
         actual = actual.view(judge.expected.dtype) if is_integer(actual) else actual
         judge.allow_any_order(errors=distance(actual, judge.expected))
         if not (worst := compare(actual, judge.expected, judge.allowed)).ok:
-            return f"{blame}: in {name}, {worst}"
+            return f"in {name}, {worst}"
     return ""
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ir import reference
-from ir.compare import distance, is_integer, widen
+from ir.compare import distance, is_integer, same, widen
 from ir.diff import Diff
 from ir.errors import Fault, Unsupported
 from ir.functions import Function
@@ -20,7 +20,7 @@ from workbench.verify.judge import Cause, Finding
 from workbench.verify.roundings import is_inexact, limits_of
 from workbench.verify.trials import Trial
 
-_RECORDED_BYTES = 300_000_000
+_RECORDED_BYTES = 200_000_000
 _RECORDED_ITERATIONS = 256
 _ROUNDOFFS_IGNORED = 64
 _WITHOUT_A_VALUE = ("constant", "empty", "alloc", "alloca", "literal")
@@ -120,6 +120,8 @@ def _is_like(array: Array, peer: Array) -> bool:
 
 
 def _is_close(array: Array, peer: Array, tolerance: float) -> bool:
+    if array.dtype == peer.dtype and same(array, peer).all():
+        return True
     sizes = np.nan_to_num(np.abs(widen(peer)).astype(np.float64), nan=0.0, posinf=0.0)
     typical = np.median(sizes) if sizes.size else 0.0
     return bool((distance(array, peer) <= tolerance * (sizes + typical)).all())

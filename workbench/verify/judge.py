@@ -19,6 +19,7 @@ import numpy as np
 from ir.compare import Comparison, compare, distance, is_integer, same, widen
 from ir.errors import Fault, Unsupported, WorkbenchError
 from ir.functions import Function, entry_points
+from ir.inputs.cases import LARGE
 from ir.snapshot import Snapshot
 from ir.types import Array
 from passes.to_linalg import needs_lowering, runnable
@@ -32,6 +33,7 @@ _SAMPLES = 16
 _FIRST_SAMPLES = 4
 _LONGEST = "longest sum"
 _MARGIN = 8.0
+_HOPELESS = 100.0
 _LAST_DIGITS = 3.0
 _MEANING = Noise(arithmetic=0.0, approximations=4.0, terms=1)
 _BEST_ORDER = Noise(arithmetic=_MARGIN)
@@ -157,11 +159,18 @@ class Judge:
         """The furthest that jitter moves each element, sampled until that is as far as `needed`."""
         spread = np.zeros(needed.shape)
         for seed in range(samples):
+            if seed == _FIRST_SAMPLES and self._is_hopeless(needed, spread):
+                break
             for function in functions:
                 if not (needed > spread).any():
                     return spread
                 np.maximum(spread, self._sample(function, noise, seed)[0], out=spread)
         return spread
+
+    def _is_hopeless(self, needed: Array, spread: Array) -> bool:
+        """Where runs are slow, give up on an output most of which is nowhere near explained."""
+        is_slow = sum(array.size for array in self._trial.inputs) > LARGE
+        return is_slow and np.count_nonzero(needed > _HOPELESS * spread) > needed.size / 2
 
     def _sample(self, function: Function, noise: Noise, seed: int) -> tuple[Array, int]:
         """How far one disturbed run moves each element, and the longest sum that it met."""

@@ -1,10 +1,11 @@
 """Which ops round, and which values a compiler could work out before the program runs."""
 
+import importlib
 import re
 from enum import Enum, auto
 from functools import cache
+from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ir.functions import Function
@@ -99,6 +100,7 @@ def limits_of(element: str) -> tuple[float, float, float]:
     return limits_of_dtype(dtype_of(element))
 
 
-def limits_of_dtype(dtype: np.dtype[np.generic]) -> tuple[float, float, float]:
-    limits = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+def limits_of_dtype(dtype: np.dtype[Any]) -> tuple[float, float, float]:
+    library = np if dtype.isbuiltin == 1 else importlib.import_module("ml_dtypes")
+    limits = library.finfo(dtype)
     return float(limits.eps) / 2, float(limits.smallest_normal), float(limits.max)

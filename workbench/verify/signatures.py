@@ -7,21 +7,21 @@ unsigned integers: lowerings change those as a matter of course.
 from ir.compare import is_integer
 from ir.errors import Unsupported
 from ir.functions import Function
+from ir.inputs.cases import input_types
 from ir.types import Type
 from workbench.verify.trials import Outputs
 
 
 def parameter_change(before: Function, after: Function) -> str | None:
     """How the parameters differ, if they do."""
-    old, new = ([parameter.type for parameter in f.parameters] for f in (before, after))
+    old, new = input_types(before), input_types(after)
     if len(new) > len(old) and all(type.kind == "memref" for type in new[len(old) :]):
         cause = f"@{after.name} now takes extra buffers, a calling convention that is not followed"
         raise Unsupported(cause, after.op.source)
     if len(new) != len(old):
         return f"it took {len(old)} arguments and now takes {len(new)}"
-    for position, (was, parameter) in enumerate(zip(old, after.parameters, strict=True)):
-        now = parameter.type
-        if now.kind == "other" and parameter.value.uses:
+    for position, (was, now) in enumerate(zip(old, new, strict=True)):
+        if now.kind == "other" and after.parameters[position].value.uses:
             raise Unsupported(f"an argument of type {now} cannot be made", after.op.source)
         if now.kind != "other" and not _accepts(now, was):
             return f"argument {position} was {was} and is now {now}"

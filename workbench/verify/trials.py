@@ -9,7 +9,7 @@ from cachetools import LRUCache
 
 from ir import reference
 from ir.functions import Function
-from ir.inputs.cases import Case
+from ir.inputs.cases import Case, input_types
 from ir.model import Op
 from ir.types import Array
 
@@ -68,8 +68,8 @@ class Trial:
     def inputs_for(self, function: Function) -> list[Array]:
         """A lowering may hold the same integers signed instead of unsigned."""
         return [
-            array if parameter.type.kind == "other" else array.view(parameter.type.dtype)
-            for array, parameter in zip(self.inputs, function.parameters, strict=True)
+            array if type.kind == "other" else array.view(type.dtype)
+            for array, type in zip(self.inputs, input_types(function), strict=True)
         ]
 
     def outputs(self, function: Function, *, wide: bool = False) -> Outputs:

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from ir import reference
+from ir.diff import Diff, diff
 from ir.errors import Fault, PassError, Unsupported
 from ir.functions import Function
 from ir.model import Op
+from ir.snapshot import Snapshot
 from ir.types import Array
 from workbench.lineage import Lineage
 from workbench.logged import Logged
@@ -63,32 +65,31 @@ class Verifier:
                 trial.outputs(check.pair.after)[report.name].values,
             )
 
-    def value_of(
+    def values_at(
         self, index: int, op_id: int, iteration: int = 0, *, inputs_of: int | None = None
-    ) -> list[Array]:
-        """An op's results after step `index`; empty if it does not run that often.
+    ) -> tuple[list[Array | None], list[Array | None], int]:
+        """The operands and results of an op after step `index`, and how often it runs.
 
-        The inputs are those that the verdict of step `inputs_of` reports on, by default `index`.
+        None stands for what is no array. The inputs are those that the verdict of step
+        `inputs_of` reports on, by default those of `index`.
         """
-        op = self.trace[index].after.ops[op_id]
-        runs: list[list[Array]] = []
+        kept: list[list[Array | None]] = [[], []]
+        runs = 0
 
         def observe(ran: Op, operands: list[Any], results: list[Any]) -> None:
+            nonlocal runs
             if ran is op:
-                wanted = results if len(runs) == iteration else []
-                runs.append([np.array(r) for r in wanted if isinstance(r, np.ndarray | np.generic)])
+                if runs == iteration:
+                    kept[:] = list(map(_lasting, operands)), list(map(_lasting, results))
+                runs += 1
 
         with self._lock:
+            op = _twin(self.trace[index].after, op_id, self.checker.version(index).snapshot)
             function = self._function_running(index, op)
             trial = self._shown_trial(index if inputs_of is None else inputs_of, function.name)
             with suppress(Fault):
                 reference.run(function, trial.inputs_for(function), observer=observe)
-        return runs[iteration] if iteration < len(runs) else []
-
-    def counterpart(self, index: int, op_id: int) -> int | None:
-        """The op one step earlier that this one is, or was made from."""
-        origins = self._lineage.step(index).made_from(op_id)
-        return origins[0].id if origins else None
+        return kept[0], kept[1], runs
 
     def _has_failed(self, index: int) -> bool:
         """For a log, this parses nothing."""
@@ -133,16 +134,24 @@ class Verifier:
         if check.agreement.case is None or check.pair is None:
             return found
         trial = Trial(check.agreement.case, self.checker.memory)
-        changes = self._lineage.diff(check.pair.earlier, found.index)
+        changes = self._changes(check.pair.earlier, found.index)
         op = first_bad_op(trial, check.pair.before, check.pair.after, changes, check.agreement)
+        op = op and _twin(changes.after, op.id, self.trace[found.index].after)
         bad_op = BadOp(op.name, op.source.line, op.id, op.label) if op else None
         return replace(found, first_bad_op=bad_op, inputs=describe_inputs(trial))
+
+    def _changes(self, earlier: int, index: int) -> Diff:
+        """Between the two modules that were run."""
+        before, after = (self.checker.version(step).snapshot for step in (earlier, index))
+        if before is self.trace[earlier].after and after is self.trace[index].after:
+            return self._lineage.diff(earlier, index)
+        return diff(before, after, ())
 
     def _on_backend(self, found: StepVerdict, checks: list[Check]) -> StepVerdict:
         backend = chosen_backend(self.options.backend)
         if backend == "reference":
             return found
-        snapshot = self.trace[found.index].after
+        snapshot = self.checker.version(found.index).snapshot
         faults = (
             backend_fault(trial, snapshot, check.pair.after, backend)
             for check in checks
@@ -169,3 +178,19 @@ class Verifier:
         if is_checked and (case := self.checker.check(index, name).agreement.case):
             return Trial(case, self.checker.memory)
         return next(self.checker.first_baseline(name, index).trials())
+
+
+def _lasting(value: Any) -> Array | None:
+    """A writeable array may yet be updated in place."""
+    if not isinstance(value, np.ndarray | np.generic):
+        return None
+    return np.array(value, copy=value.flags.writeable or None)
+
+
+def _twin(snapshot: Snapshot, op_id: int, other: Snapshot) -> Op:
+    """The same op in `other`, which is the module itself or has some ops spelled out."""
+    op = snapshot.ops[op_id]
+    if other is snapshot:
+        return op
+    written_there = [twin for twin in other.ops if twin.source == op.source] or [other.root]
+    return next((twin for twin in written_there if twin.name == op.name), written_there[0])

@@ -1,20 +1,32 @@
 """Follow a function from one snapshot to another."""
 
 import re
+from contextlib import suppress
 from functools import cached_property
 
 from ir.errors import Unsupported
 from ir.functions import FUNCTION_OPS, Function, entry_points, functions
 from ir.snapshot import Snapshot
+from passes.to_linalg import needs_lowering, runnable
 
 _SYMBOL = re.compile(r'@(?:"((?:[^"\\]|\\.)*)"|([\w$.]+))')
+
+
+def interpretable(snapshot: Snapshot) -> Snapshot:
+    """The module with IREE's extra linalg ops spelled out, which is how the reference runs them.
+
+    A framework's ops are never lowered for this: their lowering would then check itself.
+    """
+    with suppress(Unsupported):
+        return snapshot if needs_lowering(snapshot) else runnable(snapshot)
+    return snapshot
 
 
 class Version:
     """The functions of one snapshot."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot = snapshot
+        self.snapshot = snapshot = interpretable(snapshot)
         self.functions = {f.name: f for f in reversed(functions(snapshot.root))}
         self.entries = [function.name for function in entry_points(snapshot.root)]
 
