@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -40,3 +41,24 @@ def irwb():
         return CliRunner().invoke(main, list(map(str, arguments)), stdin, catch_exceptions=False)
 
     return run
+
+
+@pytest.fixture
+def fake_gpu(monkeypatch):
+    """A `cupy` whose GPU is emulated on the host, so that the `cuda` backend is present."""
+    from tests.gpu.fake_cupy import make_module
+    from workbench import backends
+
+    monkeypatch.setitem(sys.modules, "cupy", make_module())
+    backends._open_cuda.cache_clear()
+    yield sys.modules["cupy"]
+    backends._open_cuda.cache_clear()
+
+
+@pytest.fixture
+def no_gpu(monkeypatch):
+    """No `cupy`, whatever is installed."""
+    from workbench import backends
+
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    backends._open_cuda.cache_clear()

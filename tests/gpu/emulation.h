@@ -5,9 +5,8 @@
 
 #include <math.h>
 #include <setjmp.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 
 #define __global__
@@ -24,7 +23,7 @@ namespace {
 struct Index { unsigned x, y, z; };
 Index threadIdx, blockIdx, blockDim, gridDim;
 
-enum { WARP = 32, MAX_THREADS = 1024, STACK_BYTES = 1 << 20 };
+enum { WARP = 32, MAX_THREADS = 1024, STACK_BYTES = 1 << 18 };
 
 struct Barrier { unsigned members, arrived, generation; };
 struct Fiber { jmp_buf resume; bool started, finished; };
@@ -72,12 +71,20 @@ void fiber_main() {
   }
 }
 
+// Every compiled library has fibers of its own, so their stacks must cost nothing until used.
+void *stack_of(unsigned thread) {
+  static void *stacks[MAX_THREADS];
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
+  if (!stacks[thread]) stacks[thread] = mmap(0, STACK_BYTES, PROT_READ | PROT_WRITE, flags, -1, 0);
+  return stacks[thread];
+}
+
 void switch_to(Fiber &fiber) {
   if (_setjmp(scheduler)) return;
   if (fiber.started) _longjmp(fiber.resume, 1);
   static ucontext_t context;
   getcontext(&context);
-  context.uc_stack.ss_sp = malloc(STACK_BYTES);
+  context.uc_stack.ss_sp = stack_of(threadIdx.x);
   context.uc_stack.ss_size = STACK_BYTES;
   makecontext(&context, fiber_main, 0);
   fiber.started = true;
