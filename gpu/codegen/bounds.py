@@ -124,7 +124,7 @@ def _is_remainder(index: Index, divisor: int) -> bool:
     return at_most(0, index) and at_most(index, divisor - 1)
 
 
-def substitute(index: Index, values: Mapping[Variable, int]) -> Index:
+def substitute(index: Index, values: Mapping[Variable, Index]) -> Index:
     if isinstance(index, int):
         return index
     total: Index = index.constant

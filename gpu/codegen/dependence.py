@@ -25,7 +25,7 @@ from gpu.codegen.statements import (
     Statement,
     Store,
     accesses,
-    children,
+    blocks,
     declared,
     walk,
     written,
@@ -122,8 +122,7 @@ def _accumulator(loop: Loop, touches: list[Access]) -> Accumulator | None:
             return None
     if any(variable.serial >= loop.counter.serial for variable in variables(load.index)):
         return None
-    blocks = (children(statement) for statement in walk([loop]))
-    block = next(block for block in blocks if load in block)
+    block = next(block for block in blocks(loop.body) if load in block)
     update = next((s for s in block if isinstance(s, Let) and s.name == store.value), None)
     if store not in block or update is None or update.operands.count(load.name) != 1:
         return None
@@ -177,7 +176,7 @@ def _iterations(loops: list[Loop]) -> int | None:
     if steps > _COUNTING_STEPS or not deciding <= {loop.counter for loop in loops}:
         return None
 
-    def count(depth: int, values: dict[Variable, int]) -> int:
+    def count(depth: int, values: dict[Variable, Index]) -> int:
         if depth == len(loops):
             return 1
         counter = loops[depth].counter

@@ -6,7 +6,6 @@ loops that use them still vectorise. They round as `ml_dtypes` does.
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ir.scalar import c_literal
@@ -58,6 +57,8 @@ def conversions(element: str) -> str:
         return _BF16
     if element == "f8E8M0FNU":
         return _POWER_OF_TWO
+    import ml_dtypes  # Slow to import, and most programs do not need it.
+
     dtype = dtype_of(element)
     info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     sign, shift = 1 << (info.bits - 1), _FLOAT_MANTISSA - info.nmant

@@ -123,6 +123,17 @@ def walk(statements: Sequence[Statement]) -> Iterator[Statement]:
         yield from walk(children(statement))
 
 
+def blocks(statements: list[Statement]) -> Iterator[list[Statement]]:
+    """Every list of statements, the innermost first."""
+    for statement in statements:
+        if isinstance(statement, Loop | Forever):
+            yield from blocks(statement.body)
+        elif isinstance(statement, If):
+            yield from blocks(statement.then)
+            yield from blocks(statement.otherwise)
+    yield statements
+
+
 def accesses(statements: Sequence[Statement]) -> dict[Memory, list[Access]]:
     """Every load and store, in order, by the memory it touches."""
     found: dict[Memory, list[Access]] = {}

@@ -9,7 +9,9 @@ import numpy as np
 
 from gpu.codegen.coalesce import coalesce
 from gpu.codegen.cuda import CudaPrinter
+from gpu.codegen.forwarding import forward
 from gpu.codegen.host import HostPrinter
+from gpu.codegen.registers import keep_in_registers
 from gpu.codegen.statements import Memory, Statement
 from gpu.lower.tensors import Tensor, dense_strides
 from gpu.lower.values import Datum
@@ -99,6 +101,9 @@ class Buffers:
 
     def launch(self, parts: Sequence[list[Statement]], name: str, op: Op) -> None:
         for part in parts:
+            forward(part)
+            keep_in_registers(part)
+            forward(part)
             coalesce(part)
         printer = (HostPrinter if self.recorder.target == "cpu" else CudaPrinter)(parts)
         if all(parameter.use == "read" for parameter in printer.parameters):

@@ -54,11 +54,12 @@ def _walk(function: Function, inputs: Sequence[Array], recorder: Recorder) -> Wa
         raise
     except RecursionError:
         raise Unsupported("regions and calls nest too deeply", function.op.source) from None
-    recorder.plan.outputs = [walker.buffers.view(in_memory(output)) for output in outputs]
+    recorder.plan.names = list(outputs)
+    recorder.plan.outputs = [walker.buffers.view(in_memory(datum)) for datum in outputs.values()]
     return walker
 
 
-def _outputs(walker: Walker, function: Function, inputs: Sequence[Array]) -> list[Datum]:
+def _outputs(walker: Walker, function: Function, inputs: Sequence[Array]) -> dict[str, Datum]:
     parameters = function.parameters
     if len(inputs) != len(parameters):
         raise InputError(f"@{function.name} takes {len(parameters)} inputs, not {len(inputs)}")
@@ -75,11 +76,16 @@ def _outputs(walker: Walker, function: Function, inputs: Sequence[Array]) -> lis
         if op.name == "util.initializer":
             run_marked(walker, op, [])
     results = run_marked(walker, function.op, arguments, donations)
-    cells = [datum for datum in given.values() if isinstance(datum, Cell)]
-    cells += [global_cell(walker, variable) for variable in mutable_globals(function.op)]
-    memrefs = [given[p.value] for p in parameters if p.type.kind == "memref"]
-    outputs = [*results, *(walker.cells[cell] for cell in cells), *memrefs]
-    return [output for output in outputs if output is not None]
+    outputs = {f"result {number}": datum for number, datum in enumerate(results)}
+    named = {f"argument {number}": parameter for number, parameter in enumerate(parameters)}
+    for name, parameter in named.items():
+        if isinstance(cell := given[parameter.value], Cell):
+            outputs[name] = walker.cells[cell]
+    for variable in mutable_globals(function.op):
+        cell = global_cell(walker, variable)
+        outputs[f"global {cell.name}"] = walker.cells[cell]
+    outputs |= {name: given[p.value] for name, p in named.items() if p.type.kind == "memref"}
+    return {name: datum for name, datum in outputs.items() if datum is not None}
 
 
 def _argument(walker: Walker, parameter: Parameter, value: Array, number: int) -> Datum:
