@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,11 @@ class Measurement:
         low, high = np.percentile(self.samples.sum(axis=1), [25, 75])
         return float(high - low)
 
-    @property
-    def launch_ms(self) -> list[float]:
-        return [float(median) for median in np.median(self.samples, axis=0)]
+    @cached_property
+    def launches(self) -> list[tuple[float, float]]:
+        """Each launch's median and spread."""
+        low, median, high = np.percentile(self.samples, [25, 50, 75], axis=0)
+        return list(zip(median.tolist(), (high - low).tolist(), strict=True))
 
 
 class Replay:

@@ -21,6 +21,7 @@ class KernelTiming:
     label: str
     op_id: int | None
     median_ms: float
+    spread_ms: float
     bytes_moved: int
 
     @property
@@ -73,8 +74,8 @@ class StepTiming:
         if not (self.plan and self.measurement):
             return []
         return [
-            KernelTiming(launch.kernel.name, launch.label, launch.op_id, ms, launch.bytes_moved)
-            for launch, ms in zip(self.plan.launches, self.measurement.launch_ms, strict=True)
+            KernelTiming(launch.kernel.name, launch.label, launch.op_id, *ms, launch.bytes_moved)
+            for launch, ms in zip(self.plan.launches, self.measurement.launches, strict=True)
         ]
 
     @property

@@ -2,11 +2,11 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from gpu.devices.base import Device, DeviceError
-from gpu.plan import Plan, Target
+from gpu.plan import Launch, Plan, Target
 from ir import reference
 from ir.errors import InputError, Unsupported
 from ir.functions import Function, entry_points
@@ -100,6 +100,8 @@ def kernel_source(
     recorder = DryRecorder(target, record, stand_in)
     with device_errors(target, function):
         record(recorder)
+    if runnable(snapshot) is not snapshot:
+        _renumber(recorder.plan, runnable(snapshot), snapshot)
     return recorder.plan
 
 
@@ -168,6 +170,15 @@ def _launch(
 def _lowered(snapshot: Snapshot, function: Function) -> Function:
     lowered = runnable(snapshot)
     return function if lowered is snapshot else entry_points(lowered.root, function.name)[0]
+
+
+def _renumber(plan: Plan, lowered: Snapshot, snapshot: Snapshot) -> None:
+    """Make launches name the ops of the caller's snapshot, rather than those of its lowering."""
+    ids = {op.source: op.id for op in reversed(snapshot.ops)}
+    for position, action in enumerate(plan.actions):
+        if isinstance(action, Launch) and action.op_id is not None:
+            op_id = ids.get(lowered.sources[action.op_id])
+            plan.actions[position] = replace(action, op_id=op_id)
 
 
 def _open_host() -> Device:

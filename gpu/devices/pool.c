@@ -18,7 +18,7 @@ typedef struct {
   atomic_int helpers;
 } Job;
 
-enum { STACK_BYTES = 16 << 20, POLLS_BEFORE_SLEEP = 500, BATCHES_PER_THREAD = 64 };
+enum { STACK_BYTES = 16 << 20, POLLS = 200000, BATCHES_PER_THREAD = 64 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t posted = PTHREAD_COND_INITIALIZER;
@@ -38,7 +38,7 @@ static void work_on(Job *job) {
 static void *worker(void *unused) {
   for (unsigned seen = 0;;) {
     // Kernels come in quick succession, and waking a thread takes longer than a small one.
-    for (int poll = 0; poll < POLLS_BEFORE_SLEEP && jobs_posted == seen; poll++) sched_yield();
+    for (int poll = 0; poll < POLLS && jobs_posted == seen; poll++) {}
     pthread_mutex_lock(&lock);
     while (jobs_posted == seen) pthread_cond_wait(&posted, &lock);
     seen = jobs_posted;
@@ -98,5 +98,7 @@ void run_tasks(Entry entry, long long *arguments, long long tasks, int threads) 
   pthread_mutex_lock(&lock);
   if (open_job == &job) open_job = NULL;
   pthread_mutex_unlock(&lock);
+  // On a busy machine a yield gives away a whole time slice, so it is the last resort.
+  for (int poll = 0; poll < 10 * POLLS && job.helpers; poll++) {}
   while (job.helpers) sched_yield();
 }

@@ -61,7 +61,7 @@ def test_every_repeat_starts_from_the_same_state():
     assert [replay.outputs()[0].tolist() for replay in replays] == [[0, 8, 16, 24]] * 2
     assert start.tolist() == [0, 1, 2, 3]
     assert len(uploads) == 1
-    assert all(m.repeats >= FEWEST_REPEATS and len(m.launch_ms) == 3 for m in measurements)
+    assert all(m.repeats >= FEWEST_REPEATS and len(m.launches) == 3 for m in measurements)
 
 
 def test_the_caches_are_emptied_before_each_run_and_outside_its_time(monkeypatch):
