@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ir.editor import is_pure
 from ir.model import Block, Op, Value
 from ir.structured import Structured, structured
 from passes.tiling.loops import uses_within
 from passes.tiling.tiles import is_overwritten, is_tileable
 
 ATTRIBUTE = "irwb.compute_at"
+_VIEWS = ("cast", "collapse_shape", "empty", "expand_shape", "extract_slice")
 
 
 class Use(NamedTuple):
@@ -53,6 +55,17 @@ class Flow:
     def consumers(self, op: Op) -> list[Use]:
         """The uses of `op` by ops that could share a loop with it."""
         return [use for use in self.uses_of[op] if use.position is not None]
+
+    def only_prepares(self, op: Op) -> bool:
+        """Whether `op` is a constant, a scalar, a view or an accumulator's start: no loop nest."""
+        if op.name == "linalg.fill" and op in self.views:
+            return all(
+                use.position is not None and use.position >= len(self.views[use.user].inputs)
+                for use in self.uses_of[op]
+            )
+        is_view = op.dialect == "tensor" and op.name.removeprefix("tensor.") in _VIEWS
+        is_scalar = all(result.type.kind == "scalar" for result in op.results)
+        return is_pure(op) and (is_view or is_scalar or op.name == "arith.constant")
 
 
 def is_shape_use(user: Op, position: int) -> bool:

@@ -48,7 +48,7 @@ def _deepen_together(
     other dependence leads to a later stage, so there is no cycle.
     """
     trying = {op: depth + 1 for op, at in positions.items() if at == depth < flow.views[op].loops}
-    trial = Sharing(flow, positions | trying)
+    trial = Sharing(flow, positions | trying, interchange=False)
     causes |= trial.stops
     stages: dict[Op, int] = {}
     for op in reversed(flow.ops):
@@ -84,7 +84,7 @@ def _deepen_singly(flow: Flow, positions: dict[Op, int], causes: dict[Op, str]) 
 
 
 def _objection(flow: Flow, positions: dict[Op, int]) -> str | None:
-    sharing = Sharing(flow, positions)
+    sharing = Sharing(flow, positions, interchange=False)
     for cause in sharing.stops.values():
         return cause
     try:

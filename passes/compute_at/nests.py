@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ir.editor import is_pure
 from ir.model import Op
 from passes.compute_at.flow import Use
 from passes.compute_at.sharing import Sharing, common_depth
-
-_VIEWS = ("cast", "collapse_shape", "dim", "empty", "expand_shape", "extract_slice")
 
 
 @dataclass(eq=False)
@@ -60,17 +57,8 @@ class Nests:
     def _can_go_first(self, op: Op) -> bool:
         """Whether `op` only prepares an operand, and can do so before the open nest."""
         flow = self.sharing.flow
-        if any(self._open[0] in self.around.get(use.maker, ()) for use in flow.uses_by[op]):
-            return False
-        if op.name == "linalg.fill" and op in flow.views:
-            uses = flow.uses_of[op]
-            return all(
-                use.position is not None and use.position >= len(flow.views[use.user].inputs)
-                for use in uses
-            )
-        is_view = op.dialect == "tensor" and op.name.removeprefix("tensor.") in _VIEWS
-        is_scalar = all(result.type.kind == "scalar" for result in op.results)
-        return is_pure(op) and (is_view or is_scalar or op.name == "arith.constant")
+        makers = (self.around.get(use.maker, ()) for use in flow.uses_by[op])
+        return flow.only_prepares(op) and not any(self._open[0] in loops for loops in makers)
 
     def common_depth(self, use: Use) -> int:
         return common_depth(self.around.get(use.maker, ()), self.around.get(use.user, ()))
@@ -90,13 +78,12 @@ class Nests:
         depth = self.common_depth(use)
         blocker = self.around[use.maker][depth].closed_by
         assert blocker is not None
-        value = use.maker.source.name or "the result"
         if blocker is use.user:
             obstacle = "which also needs a value that is complete only after that loop"
         else:
             obstacle = f"but {blocker.label} stands between them and ends that loop"
         return (
-            f"{value} is made by {use.maker.label} in shared loop {depth + 1} and used by "
+            f"{use.maker.label} is made in shared loop {depth + 1} and used by "
             f"{use.user.label}, {obstacle}, so the use would read a stale buffer that holds "
             "only the last iteration"
         ), blocker

@@ -78,21 +78,51 @@ def _reorder(rewriter: Rewriter, block: Block) -> None:
 
 def _apply(rewriter: Rewriter, sharing: Sharing, order: list[Op]) -> None:
     """Bring each op in turn up to the end of those already placed, which keeps the IR valid."""
-    flow, placed = sharing.flow, set[Op]()
+    flow = sharing.flow
+    extras, placed = _harmless_ops(sharing), set[Op]()
     cursor = flow.ops[0]
-    for op in order[:-1]:
-        if op is cursor:
+    for op in (op for op in order[:-1] if op not in extras):
+        while cursor in extras or cursor in placed:
             assert cursor.next is not None
+            placed.add(cursor)
             cursor = cursor.next
-        else:
+        if op is not cursor:
             message = f"moved {op.label} before {cursor.label}, {_purpose(sharing, op, cursor)}"
             with rewriter.rewrite(message, op, cursor):
-                for user, position, value in list(uses_within(op)):
-                    is_late = value in flow.shape_origins and value.producer not in placed
-                    if is_late and is_shape_use(user, position):
-                        rewriter.set_operand(user, position, flow.shape_origins[value])
-                rewriter.move(op, before=cursor)
+                for moved in [*sorted(_unplaced(flow, op, placed), key=extras.__getitem__), op]:
+                    _ask_earlier_shapes(rewriter, flow, moved, placed)
+                    rewriter.move(moved, before=cursor)
+                    placed.add(moved)
         placed.add(op)
+
+
+def _harmless_ops(sharing: Sharing) -> dict[Op, int]:
+    """Constants and the like, numbered. They interrupt no loop, so they move only with a user."""
+    flow, found = sharing.flow, dict[Op, int]()
+    for op in flow.ops:
+        is_free = op not in sharing.loops and all(use.maker in found for use in flow.uses_by[op])
+        if is_free and flow.only_prepares(op):
+            found[op] = len(found)
+    return found
+
+
+def _unplaced(flow: Flow, op: Op, placed: set[Op]) -> set[Op]:
+    """All that `op` needs and that has not been placed yet."""
+    found, pending = set[Op](), [op]
+    while pending:
+        makers = {use.maker for use in flow.uses_by[pending.pop()]}
+        new = [maker for maker in makers if maker not in placed and maker not in found]
+        found.update(new)
+        pending += new
+    return found
+
+
+def _ask_earlier_shapes(rewriter: Rewriter, flow: Flow, op: Op, placed: set[Op]) -> None:
+    """Where `op` takes only the shape of a result that it overtakes, use the init instead."""
+    for user, position, value in list(uses_within(op)):
+        is_late = value in flow.shape_origins and value.producer not in placed
+        if is_late and is_shape_use(user, position):
+            rewriter.set_operand(user, position, flow.shape_origins[value])
 
 
 def _purpose(sharing: Sharing, op: Op, overtaken: Op) -> str:

@@ -18,8 +18,10 @@ class Sharing:
     with them. A position that cannot be had is lowered to one that can, with the cause in `stops`.
     """
 
-    def __init__(self, flow: Flow, wanted: Mapping[Op, int]) -> None:
+    def __init__(self, flow: Flow, wanted: Mapping[Op, int], *, interchange: bool = True) -> None:
+        """Without `interchange`, a consumer shares its loops only in their own order."""
         self.flow = flow
+        self._interchange = interchange
         self.positions: dict[Op, int] = defaultdict(int)
         self.paths: dict[Op, list[int]] = defaultdict(list)
         """For each op, its own loops that are shared, outermost first."""
@@ -63,6 +65,8 @@ class Sharing:
             raise Obstacle(
                 f"its loop d{depth} is d{loop} of {user.label}, which shares d{path[depth]} there"
             )
+        if loop != depth and not self._interchange:
+            raise Obstacle(f"{user.label} would have to run its loop d{loop} before d{depth}")
         earlier = [other for other in view.reductions if other < loop and other not in path[:depth]]
         if loop in view.reductions and earlier:
             raise Obstacle(f"{user.label} would have to reduce in another order")

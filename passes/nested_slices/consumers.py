@@ -4,12 +4,20 @@ from ir.editor import Editor
 from ir.model import Op, Value
 from passes.base import Rewriter
 from passes.nested_slices.consumer_plans import ConsumerPlan, feeding_loop, plan_consumer
+from passes.nested_slices.explicit import make_explicit
 from passes.nested_slices.footprints import Level, levels
-from passes.nested_slices.moves import Piece, Stop, erase_with_feeders, release_shape
+from passes.nested_slices.moves import (
+    RESHAPES,
+    Piece,
+    Stop,
+    erase_with_feeders,
+    release_shape,
+    remove_carried,
+)
 from passes.nested_slices.wording import level_name
 from passes.tiling.builder import Builder
 from passes.tiling.cloning import emit_tile
-from passes.tiling.loops import Carried, carry_through, stop_carrying
+from passes.tiling.loops import Carried, carry_through, is_loop
 from passes.tiling.regions import Region, region_of, whole
 from passes.tiling.tiles import init_position, is_tileable
 
@@ -18,6 +26,7 @@ def fuse_consumer(rewriter: Rewriter, op: Op) -> None:
     """Move `op` inward, one level of slices at a time, for as long as that is legal."""
     loop = feeding_loop(op)
     if loop is None:
+        _report_views(rewriter, op)
         return
     if not is_tileable(op):
         Stop(loop, f"there is no rule for tiling this {op.name}").report(rewriter, op)
@@ -35,15 +44,26 @@ def fuse_consumer(rewriter: Rewriter, op: Op) -> None:
         loop = feeding_loop(piece.op)
 
 
+def _report_views(rewriter: Rewriter, op: Op) -> None:
+    for view in dict.fromkeys(operand.producer for operand in op.operands):
+        if view and view.name in (*RESHAPES, "tensor.extract_slice", "tensor.cast"):
+            loop = view.operands[0].producer
+            if loop and is_loop(loop) and loop.block is op.block:
+                cause = f"it reads the loop's result through {view.label}, which is not tiled"
+                Stop(loop, cause).report(rewriter, op)
+
+
 def _move(editor: Editor, plan: ConsumerPlan) -> Op:
     op, nest = plan.tile.op, plan.loops[0]
     for result in nest.results:
         release_shape(editor, result)
     for needed in plan.hoisted:
         editor.move(needed, before=nest)
+    consumed = {level.chain[0]: level for level in plan.fed.values()}
+    consumed = {carried: make_explicit(editor, level) for carried, level in consumed.items()}
     builder = Builder(editor, plan.loops[-1].body.terminator, op)
     given = {
-        position: _finished_tile(builder, level, plan.tile.regions[position])
+        position: _finished_tile(builder, consumed[level.chain[0]], plan.tile.regions[position])
         for position, level in plan.fed.items()
     }
     chains = []
@@ -55,7 +75,6 @@ def _move(editor: Editor, plan: ConsumerPlan) -> Op:
     for result, chain, region in zip(op.results, chains, plan.tile.result_regions, strict=True):
         builder.store(copy.results[result.index], chain[-1], region)
         editor.replace(result, chain[0].result)
-    consumed = {level.chain[0]: level for level in plan.fed.values()}
     erase_with_feeders(editor, op)
     for carried, level in consumed.items():
         if not carried.result.uses:
@@ -92,11 +111,5 @@ def _drop_intermediate(editor: Editor, carried: Carried, loops: list[Op]) -> Non
         builder.reuse_indices_of(read)
         editor.replace(read.result, builder.extract(init, region_of(read)))
         erase_with_feeders(editor, read)
-    for link in reversed(level.chain):
-        release_shape(editor, link.result)
-        release_shape(editor, link.argument)
-    if not level.carried.is_shared:
-        level.carried.set_yielded(editor, level.carried.argument)
-    erase_with_feeders(editor, level.write)
-    stop_carrying(editor, level.chain)
+    remove_carried(editor, level.chain, level.write)
     editor.erase_unused([init.producer] if init.producer else [])

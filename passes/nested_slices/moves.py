@@ -11,11 +11,13 @@ from passes.base import Rewriter
 from passes.nested_slices.footprints import Level
 from passes.nested_slices.wording import describe, level_name, place_name
 from passes.tiling.analysis import shape_source
+from passes.tiling.loops import Carried, stop_carrying
 from passes.tiling.packs import packing_tile
 from passes.tiling.regions import Region, compose, whole
 from passes.tiling.tiles import Obstacle, Tile, structured_tile
 
 Plan = TypeVar("Plan")
+RESHAPES = ("tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape")
 
 
 @dataclass(frozen=True)
@@ -81,3 +83,14 @@ def erase_with_feeders(editor: Editor, op: Op) -> None:
     feeders = [operand.producer for operand in op.operands if operand.producer]
     editor.erase(op)
     editor.erase_unused(feeders)
+
+
+def remove_carried(editor: Editor, chain: Sequence[Carried], write: Op) -> None:
+    """Stop carrying a tensor that nothing reads, and that only `write` updates."""
+    for carried in reversed(chain):
+        release_shape(editor, carried.result)
+        release_shape(editor, carried.argument)
+    if not chain[-1].is_shared:
+        chain[-1].set_yielded(editor, chain[-1].argument)
+    erase_with_feeders(editor, write)
+    stop_carrying(editor, chain)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from ir.editor import Editor
 from ir.model import Op, Value
 from passes.base import Rewriter
-from passes.nested_slices.moves import Piece, Stop, erase_with_feeders, release_shape
+from passes.nested_slices.explicit import make_explicit
+from passes.nested_slices.moves import RESHAPES, Piece, Stop, erase_with_feeders, release_shape
 from passes.nested_slices.producer_plans import plan_producer
 from passes.nested_slices.sites import CarriedSite, SliceSite, find_uses, loops_between
 from passes.nested_slices.wording import level_name
@@ -62,7 +63,8 @@ class ProducerFusion:
         return piece.narrowed(site.tile, copy)
 
     def _report_untileable(self, op: Op) -> None:
-        computes = op.dialect == "linalg" or op.name in _COMPUTING_TENSOR_OPS
+        source = op.operands[0].producer if op.name in RESHAPES else op
+        computes = source and (source.dialect == "linalg" or source.name in _COMPUTING_TENSOR_OPS)
         if computes and all(result.type.kind == "tensor" for result in op.results):
             loops = [loop for read in find_uses(op).reads for loop in loops_between(op, read.op)]
             if loops:
@@ -99,7 +101,7 @@ def _replace_slices(editor: Editor, site: SliceSite, yields_result: bool) -> Op:
 
 def _enter_carried(editor: Editor, site: CarriedSite) -> Op:
     """Start the loop from the producer's own init, and apply the producer to each tile."""
-    op, level = site.tile.op, site.level
+    op, level = site.tile.op, make_explicit(editor, site.level)
     outer, argument = level.chain[0], level.carried.argument
     result, body = outer.init, level.carried.loop.body
     position, region = init_position(result), site.tile.result_regions[result.index]
