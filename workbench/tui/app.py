@@ -20,6 +20,7 @@ from workbench.tui.screens.main import MainScreen
 
 _SWITCH_SECONDS = 0.0005
 """How long a job may keep the UI thread waiting for the interpreter, each time it wakes."""
+_ALLOCATIONS_PER_COLLECTION = 20_000
 _PATIENCE_SECONDS = 0.15
 _LIGHT_BACKGROUNDS = (";7", ";15")
 
@@ -80,6 +81,7 @@ def run(app: WorkbenchApp) -> None:
     """Run the app as the whole of this process, which ends with it, whatever is still at work."""
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     error = app.run()
     jobs.wait_for_threads(_PATIENCE_SECONDS)
     if error:

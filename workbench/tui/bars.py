@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _TOO_BRIEF_TO_SHOW = 0.15
 _PROGRESS_CELLS = 8
-_HINTS = (
+HINTS = (
     ("]", "Next", "step(1)"),
     ("[", "Back", "step(-1)"),
     ("r", "Run", "run"),
@@ -69,7 +69,7 @@ def keys(screen: Workspace, width: int) -> list[Part]:
     last = key_hints(_LAST_HINTS, width)
     variant = [("v", screen.view.variant, "focused.variant")] if screen.view.variant else []
     room = width - sum(width_of(line) for line, _ in last)
-    first = key_hints([*_HINTS[:3], *variant, *_HINTS[3:]], room)
+    first = key_hints([*screen.HINTS[:3], *variant, *screen.HINTS[3:]], room)
     gap = fit((), room - sum(width_of(line) for line, _ in first))
     return [*first, (gap, ""), *last]
 
@@ -107,5 +107,6 @@ def _selected_op(screen: Workspace) -> Line:
         reasons = f": {', '.join(entry.reasons)}" if entry.reasons else ""
         runs.append((f"  {sign} {entry.status}{reasons}", role))
     if op.source.line:
-        runs.append((f"  {Path(op.source.file).name}:{op.source.line}", "dim"))
+        alias = f"{op.source.name} at " if op.source.name not in ("", name) else ""
+        runs.append((f"  {alias}{Path(op.source.file).name}:{op.source.line}", "dim"))
     return runs

@@ -7,7 +7,7 @@ from rich.style import Style
 from textual.strip import Strip
 from textual.theme import Theme
 
-from workbench.tui.text import Line
+from workbench.tui.text import Line, plain, width_of
 
 DARK = Theme(
     "irwb-dark",
@@ -78,9 +78,9 @@ def style_of(roles: str, dark: bool, base: Style) -> Style:
 
 def paint(line: Line, width: int, dark: bool, base: Style) -> Strip:
     """A line, ready for the terminal. Control characters in it do not get there."""
-    segments = [
-        Segment(text.translate(_CONTROLS), style_of(roles, dark, base))
-        for text, roles in line
-        if text
-    ]
-    return Strip(segments).adjust_cell_length(width, base)
+    if not plain(line).isprintable():
+        line = [(text.translate(_CONTROLS), roles) for text, roles in line]
+    segments = [Segment(text, style_of(roles, dark, base)) for text, roles in line if text]
+    if (spare := width - width_of(line)) < 0:
+        return Strip(segments).crop(0, width)
+    return Strip([*segments, Segment(" " * spare, base)], width)

@@ -1,12 +1,11 @@
 """Syntax colours for MLIR and for kernels, a line at a time, so that only what shows is lexed."""
 
 from functools import cache, lru_cache
-from itertools import groupby
 from typing import Any, Literal
 
 from pygments.token import Token
 
-from workbench.tui.text import Line
+from workbench.tui.text import Line, Run
 
 Language = Literal["mlir", "c"]
 
@@ -29,9 +28,13 @@ _ROLES = (
 @lru_cache(maxsize=4096)
 def highlight(text: str, language: Language = "mlir") -> Line:
     tokens = _lexer(language).get_tokens_unprocessed(text + "\n")
-    runs = groupby(tokens, key=lambda token: _role(token[1]))
-    joined = (("".join(token[2] for token in run), role) for role, run in runs)
-    return tuple((part.removesuffix("\n"), role) for part, role in joined)
+    runs: list[Run] = []
+    for _, token, part in tokens:
+        if runs and (part.isspace() or runs[-1][1] == _role(token)):
+            runs[-1] = runs[-1][0] + part, runs[-1][1]
+        else:
+            runs.append((part, _role(token)))
+    return (*runs[:-1], (runs[-1][0].removesuffix("\n"), runs[-1][1]))
 
 
 @cache

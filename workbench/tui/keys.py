@@ -83,8 +83,8 @@ ROW_KEYS = (
 )
 CODE_KEYS = (
     Key("w", "wrap", "Wrap long lines, or not"),
-    Key("right l", "pan(1)", "Scroll right"),
-    Key("left h", "pan(-1)", "Scroll left"),
+    Key("right l", "pan(1)", "To the right column; unwrapped, scroll right"),
+    Key("left h", "pan(-1)", "To the left column; unwrapped, scroll left"),
 )
 IR_KEYS = (Key("v", "variant", "Side by side, or in one column"),)
 KERNEL_KEYS = (Key("v", "variant", "CUDA or C"),)
@@ -108,6 +108,15 @@ INSPECTOR_KEYS = (
     Key("#", "ask_iteration", "Run to an iteration, by number"),
     Key("s", "ask_slice", "Choose the slice"),
 )
+LESSON_KEYS = (
+    Key(".", "turn(1)", "Next page"),
+    Key(",", "turn(-1)", "Previous page"),
+    Key("A", "reveal", "Show the next answer or hint"),
+    Key("E", "edit_answer", "Edit your answer to the exercise in $EDITOR"),
+    Key("!", "check", "Check your answer"),
+    Key("R", "run_code", "Run the lesson's Python passes"),
+    Key("ctrl+l", "layout", "The lesson alone, the workbench alone, or both"),
+)
 
 HELP = {
     **SCREEN_KEYS,
@@ -116,12 +125,15 @@ HELP = {
     "In the graph": GRAPH_KEYS,
     "In a kernel": KERNEL_KEYS,
     "In the tensor inspector": INSPECTOR_KEYS,
+    "In a lesson": LESSON_KEYS,
 }
 
 
 def bindings(*groups: tuple[Key, ...]) -> list[BindingType]:
     return [
-        Binding(key.keys.replace(" ", ","), key.action, key.meaning, show=False)
+        Binding(
+            key.keys.replace(",", "comma").replace(" ", ","), key.action, key.meaning, show=False
+        )
         for group in groups
         for key in group
     ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, groupby, zip_longest
 
 from ir.diff import Diff, Entry, diff
 from ir.diff.text import Row, plain_diff, text_diff
@@ -43,6 +43,9 @@ class Scene:
         self.diff = self._compare()
         self.rows = text_diff(self.diff) if self.diff else plain_diff(*self._texts())
         self.changes = _starts_of_changes(self.rows)
+        self.abreast = _abreast(self.rows)
+        """For two columns: the row on the left and the row on the right, of each line."""
+        self.line_of_row = {row: n for n, both in enumerate(self.abreast) for row in both}
         self._before_rows = _first_rows([row.left and row.left.op for row in self.rows])
         self._after_rows = _first_rows([row.right and row.right.op for row in self.rows])
         self.notes = [*self._errors(), *map(self._place, self._remarks())]
@@ -203,6 +206,22 @@ def _settled(position: Position, step: Step) -> Position:
     if position.rewrite is None or count < 2:
         return replace(position, rewrite=None)
     return Position(position.step, count if position.rewrite < 0 else min(position.rewrite, count))
+
+
+def _abreast(rows: list[Row]) -> list[tuple[int | None, int | None]]:
+    """What came stands beside what went, so that both are in sight at once."""
+    lines: list[tuple[int | None, int | None]] = []
+    for has_both, group in groupby(
+        range(len(rows)), lambda i: bool(rows[i].left and rows[i].right)
+    ):
+        run = list(group)
+        if has_both:
+            lines += zip(run, run, strict=True)
+        else:
+            lines += zip_longest(
+                (i for i in run if rows[i].left), (i for i in run if rows[i].right)
+            )
+    return lines
 
 
 def _first_rows(op_ids: list[int | None]) -> dict[int | None, int]:

@@ -1,6 +1,6 @@
 """Styled text as plain data. Nothing here reads markup, so IR is always shown as it is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
@@ -13,11 +13,12 @@ _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def plain(line: Line) -> str:
-    return "".join(text for text, _ in line)
+    return "".join([text for text, _ in line])
 
 
 def width_of(line: Line) -> int:
-    return sum(cell_len(text) for text, _ in line)
+    text = plain(line)
+    return len(text) if text.isascii() else cell_len(text)
 
 
 def with_role(line: Line, role: str) -> list[Run]:
@@ -37,8 +38,10 @@ def cut(line: Line, start: int, end: int) -> list[Run]:
     return runs
 
 
-def mark(line: Line, spans: Iterable[Span], role: str) -> list[Run]:
+def mark(line: Line, spans: Sequence[Span], role: str) -> Line:
     """Put a role on top of some spans, which are in order and apart."""
+    if not spans:
+        return line
     runs: list[Run] = []
     position, length = 0, len(plain(line))
     for start, end in spans:
@@ -69,6 +72,8 @@ def spread(left: Line, right: Line, width: int) -> list[Run]:
 def wrap(line: Line, width: int, indent: int = 0) -> list[Line]:
     """Break a line, at spaces where it can. Lines after the first are indented."""
     text = plain(line)
+    if len(text) <= width and text.isascii() and "\n" not in text:
+        return [line]
     indent = min(indent, width // 3)
     lines: list[Line] = []
     start, margin = 0, 0

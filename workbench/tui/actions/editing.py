@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 Change = Callable[["Edits"], tuple["Session", int]]
 """Gives the new session, and the step to show in it."""
 
+_MOST_UNDOS = 50
+
 
 class Editing(Workspace):
     past: tuple[tuple[Session, int], ...] = ()
@@ -65,7 +67,8 @@ class Editing(Workspace):
     def commit(self, session: Session, step: int) -> None:
         """Adopt a session, so that undo brings back the present one."""
         if self.session:
-            self.past, self.future = (*self.past, (self.session, self.position.step)), ()
+            self.past = (*self.past[-_MOST_UNDOS:], (self.session, self.position.step))
+            self.future = ()
         self.adopt(session, step)
 
     def _change(self, change: Change) -> None:

@@ -31,10 +31,11 @@ class Navigation(Workspace):
         if not (self.scene and self.scene.changes):
             return self.say("Nothing changed in this step.")
         self.text.follow(self.scene, self.selection)
-        changes, row = self.scene.changes, self.text.cursor
+        changes, row = self.scene.changes, self.text.row
         index = bisect_right(changes, row) if direction > 0 else bisect_left(changes, row) - 1
         index %= len(changes)
-        self._select_row(changes[index])
+        self.text.place_at_row(changes[index])
+        self.select(self.scene.selection_at(changes[index]))
         return self.say(f"Change {index + 1} of {len(changes)}")
 
     def action_definition(self) -> None:
@@ -73,10 +74,8 @@ class Navigation(Workspace):
         def arrive(row: int | None) -> None:
             if row is None:
                 self.say(f"No match for {needle}")
-            elif self.scene is scene and pane is self.text:
-                self._select_row(row)
             elif self.scene is scene:
-                pane.move_cursor(row)
+                pane.land_on(row)
 
         find = pane.finder(needle, direction)
         self.jobs.start("search", "searching", lambda job: find(), arrive)
@@ -84,7 +83,7 @@ class Navigation(Workspace):
     def action_copy(self) -> None:
         pane = self._rows_in_use()
         if pane.count:
-            self.app.copy_to_clipboard(pane.row_text(pane.cursor))
+            self.app.copy_to_clipboard(pane.cursor_text())
             self.say("Copied the line.")
 
     def _rows_in_use(self) -> Rows:
@@ -93,12 +92,6 @@ class Navigation(Workspace):
         if self.scene:
             self.text.follow(self.scene, self.selection)
         return self.text
-
-    def _select_row(self, row: int) -> None:
-        self.text.place_cursor(row)
-        if self.scene:
-            self.text.selection = self.scene.selection_at(row)
-            self.select(self.text.selection)
 
     def _offer(self, find: Finder, title: str, if_none: str = "") -> None:
         """Find the links of the selected op, and follow the only one or ask which."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from workbench.tui.session import Session
 
 _TICK_SECONDS = 0.1
+_MANY_OPS = 5000
 _SURVEYED_BETWEEN_REDRAWS = 50
 
 
@@ -35,6 +36,7 @@ class Workspace(Screen[None]):
     """`position` is where the user has asked to be; `scene` follows once it has been worked out."""
 
     AUTO_FOCUS = "IrView"
+    HINTS: ClassVar[tuple[tuple[str, str, str], ...]] = bars.HINTS
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-wide")]  # noqa: RUF012
 
     @dataclass
@@ -87,6 +89,7 @@ class Workspace(Screen[None]):
         self.jobs.abandon()
         if self.session:
             self.session.set_aside()
+            gc.unfreeze()
         else:
             self.steps.folded = session.is_log
         self.session = session
@@ -102,7 +105,7 @@ class Workspace(Screen[None]):
             from workbench.tui.scene import Scene
 
             scene = Scene(session, position)
-            gc.freeze()  # Or each full collection walks every op, and keys wait for it.
+            _spare_collector(session)
             return scene
 
         self.position = position
@@ -191,13 +194,19 @@ class Workspace(Screen[None]):
             session.survey(index)
             if not session.is_log or index % _SURVEYED_BETWEEN_REDRAWS == 0:
                 job.report(self.on_learned)
-        gc.freeze()
+        _spare_collector(session)
         job.report(self.on_learned)
 
     def _show_progress(self) -> None:
         if self._was_busy or self.jobs.running:
             self._title.refresh()
         self._was_busy = bool(self.jobs.running)
+
+
+def _spare_collector(session: Session) -> None:
+    """Or each full garbage collection would walk every op of a large module, while keys wait."""
+    if len(session.trace.start.sources) > _MANY_OPS:
+        gc.freeze()
 
 
 def _new_view(index: int) -> View:

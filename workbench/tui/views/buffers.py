@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from gpu.units import size
 from workbench.tui.position import Selection
 from workbench.tui.text import Line, Run, counted, fit
 from workbench.tui.views.report import Report
 from workbench.tui.widgets.document import Entry, prose
-from workbench.units import size
 
 if TYPE_CHECKING:
     from workbench.tui.programs import Lifetime, Program

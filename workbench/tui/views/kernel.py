@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from gpu.units import size
 from ir.errors import WorkbenchError
 from workbench.tui.keys import KERNEL_KEYS, bindings
 from workbench.tui.position import Selection
 from workbench.tui.text import Line, counted, fit, with_role
 from workbench.tui.views.base import Learned, View
 from workbench.tui.widgets.code import Code
-from workbench.units import size
 
 if TYPE_CHECKING:
     from gpu.plan import Target

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from gpu.units import milliseconds, size
 from workbench.tui.jobs import Job
 from workbench.tui.text import Line, Run, bar, counted, fit
 from workbench.tui.views.base import Learned
 from workbench.tui.views.report import Report
 from workbench.tui.widgets.document import Entry, prose
-from workbench.units import milliseconds, size
 
 if TYPE_CHECKING:
     from workbench.bench import StepTiming

@@ -1,6 +1,6 @@
 """Rows of source code, which wrap or scroll sideways."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from workbench.tui.highlight import Language, highlight
 from workbench.tui.keys import CODE_KEYS, bindings
@@ -23,13 +23,14 @@ class Code(Rows):
         text: str,
         width: int,
         language: Language,
-        changed: Iterable[Span] = (),
+        changed: Sequence[Span] = (),
         role: str = "",
     ) -> list[Line]:
         """One line of code as lines of exactly `width` cells, with `role` on its changed spans."""
         line = highlight(text, language) if len(text) <= _LONGEST_LEXED else [(text, "")]
-        reach = width * (self.size.height + 1) if self.wraps else self.first_column + width + 1
-        line = self.mark_matches(mark(cut(line, 0, reach), changed, role))
+        reach = width * (self.height + 1) if self.wraps else self.first_column + width + 1
+        line = cut(line, 0, reach) if len(text) > reach else line
+        line = self.mark_matches(mark(line, changed, role))
         if not self.wraps:
             return [fit(cut(line, self.first_column, reach), width)]
         indent = len(text) - len(text.lstrip()) + _HANGING_INDENT

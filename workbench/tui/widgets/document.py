@@ -67,5 +67,5 @@ class Document(Rows):
     def rewrite(self) -> None:
         self.write(self._write, self.cursor)
 
-    def on_resize(self) -> None:
+    def resized(self) -> None:
         self.rewrite()

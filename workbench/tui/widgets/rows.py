@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from rich.style import Style
 from textual import events
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
@@ -10,7 +11,7 @@ from textual.strip import Strip
 
 from workbench.tui.colours import paint, style_of
 from workbench.tui.keys import ROW_KEYS, bindings
-from workbench.tui.text import Line, fit, mark, plain, wrap
+from workbench.tui.text import Line, Run, fit, mark, plain, wrap
 
 _CONTEXT_ROWS = 2
 _KEPT_ROWS = 1000
@@ -31,10 +32,14 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         self.shows_cursor = True
         self.always_active = False
         """Draw the cursor as if focused, for a list that is steered from another widget."""
+        self.row_width = 1
+        """The width left beside the cursor's mark and the scroll bar."""
+        self.height = 0
         self.notice: Line = ()
         """Shown while there are no rows."""
         self._drawn: dict[int, list[Line]] = {}
-        self._painted: dict[tuple[int, str], list[Strip]] = {}
+        self._painted: dict[int, list[Strip]] = {}
+        self._base = Style()
         self._frame: list[tuple[int, Strip]] = []
 
     def draw_row(self, index: int, width: int) -> list[Line]:
@@ -44,16 +49,21 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         """What searching and copying see of a row."""
         raise NotImplementedError
 
+    def cursor_text(self) -> str:
+        return self.row_text(self.cursor)
+
+    def under_cursor(self, line: Line, edge: Run) -> Line:
+        return [edge, *line]
+
+    def land_on(self, index: int) -> None:
+        """Go to a row that a search has found."""
+        self.move_cursor(index)
+
     def cursor_moved(self) -> None:
         """The user has put the cursor on another row."""
 
     def action_choose(self) -> None:
         """The user has pressed enter on a row, or clicked it twice."""
-
-    @property
-    def row_width(self) -> int:
-        """The width left beside the cursor's mark and the scroll bar."""
-        return max(1, self.size.width - 2)
 
     def set_rows(self, count: int, cursor: int = 0) -> None:
         self.count = count
@@ -63,8 +73,11 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
     def redraw(self) -> None:
         self._drawn.clear()
         self._painted.clear()
-        last_top = self._top_that_ends_with(self.count - 1) if self.size.height else 0
-        self.virtual_size = Size(0, last_top + self.size.height if last_top else 0)
+        self._base = self.rich_style
+        last_top = self.count - 1
+        if last_top < self.height * 2:  # Only in a short list is it worth finding out exactly.
+            last_top = self._top_that_ends_with(last_top)
+        self.virtual_size = Size(0, last_top + self.height if last_top and self.height else 0)
         self._refresh_scrollbars()
         self.refresh()
 
@@ -72,7 +85,7 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         """Move the cursor and bring it into sight. From afar, it lands near the top."""
         self.cursor = index = max(0, min(index, self.count - 1))
         top = self.scroll_offset.y
-        if not self.count or not self.size.height:
+        if not self.count or not self.height:
             return
         least_top = self._top_that_ends_with(index)
         if index < top - 1 or least_top > top + _CONTEXT_ROWS:
@@ -90,7 +103,7 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         self.move_cursor(self.cursor + rows)
 
     def action_page(self, direction: int) -> None:
-        index, room = self.cursor, self.size.height
+        index, room = self.cursor, self.height
         while 0 <= index < self.count and room > 0:
             room -= len(self._lines(index))
             index += direction
@@ -109,13 +122,20 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         if not self.needle:
             return line
         matches = re.finditer(re.escape(self.needle), plain(line), re.IGNORECASE)
-        return mark(line, (match.span() for match in matches), "found")
+        return mark(line, [match.span() for match in matches], "found")
 
-    def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())
+    def measure(self) -> None:
+        """Draw afresh if the size has changed. A hidden list keeps the size that it had."""
+        width, height = self.size
+        if height and (max(1, width - 2), height) != (self.row_width, self.height):
+            self.row_width, self.height = max(1, width - 2), height
+            self.resized()
+
+    def resized(self) -> None:
+        self.set_rows(self.count, self.cursor)
 
     def on_resize(self) -> None:
-        self.set_rows(self.count, self.cursor)
+        self.measure()
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
@@ -125,9 +145,12 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
                 self.action_choose()
 
     def render_lines(self, crop: Region) -> list[Strip]:
+        self.measure()  # The first frame at a new size is drawn before the event arrives.
+        if self._base != self.rich_style:  # The theme has changed.
+            self.redraw()
         self._frame = []
         index = self.scroll_offset.y
-        while index < self.count and len(self._frame) < self.size.height:
+        while index < self.count and len(self._frame) < self.height:
             self._frame += [(index, strip) for strip in self._strips(index)]
             index += 1
         if not self.count:
@@ -143,7 +166,7 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
             if len(self._drawn) > _KEPT_ROWS:
                 self._drawn.clear()
                 self._painted.clear()
-            lines, height = self.draw_row(index, self.row_width), max(1, self.size.height)
+            lines, height = self.draw_row(index, self.row_width), max(1, self.height)
             if len(lines) > height:
                 lines = [
                     *lines[: height - 1],
@@ -153,22 +176,22 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         return self._drawn[index]
 
     def _strips(self, index: int) -> list[Strip]:
-        active = self.has_focus or self.always_active
-        here = index == self.cursor and self.shows_cursor
-        role = "" if not here else "cursor" if active else "resting"
-        if (index, role) not in self._painted:
-            edge = ("▌", "info" if active else "faint") if role else (" ", "")
-            strips = [self._paint([edge, *line], role) for line in self._lines(index)]
-            self._painted[index, role] = strips
-        return self._painted[index, role]
+        lines = self._lines(index)
+        if index == self.cursor and self.shows_cursor:
+            is_active = self.has_focus or self.always_active
+            edge, role = (("▌", "info"), "cursor") if is_active else (("▌", "faint"), "resting")
+            return [self._paint(self.under_cursor(line, edge), role) for line in lines]
+        if index not in self._painted:
+            self._painted[index] = [self._paint([(" ", ""), *line], "") for line in lines]
+        return self._painted[index]
 
     def _paint(self, line: Line, role: str) -> Strip:
         dark = self.app.current_theme.dark
-        return paint(line, self.size.width, dark, style_of(role, dark, self.rich_style))
+        return paint(line, self.row_width + 2, dark, style_of(role, dark, self._base))
 
     def _top_that_ends_with(self, index: int) -> int:
         """The first row in sight when row `index` is the last one."""
-        room = self.size.height
+        room = self.height
         while index >= 0 and (room := room - len(self._lines(index))) >= 0:
             index -= 1
         return index + 1

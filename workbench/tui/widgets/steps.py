@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from textual.message import Message
 
+from gpu.units import milliseconds
 from ir.errors import Unsupported
 from workbench.tui.marks import CHANGES, verdict_run
 from workbench.tui.position import Position
 from workbench.tui.text import Line, Run, counted, fit, spread
 from workbench.tui.widgets.rows import Rows
-from workbench.units import milliseconds
 
 if TYPE_CHECKING:
     from workbench.tui.session import Session
@@ -71,7 +71,7 @@ class StepList(Rows):
         name = [(number, "dim"), *pin, (session.names[step], "dim" if quiet else "bold")]
         verdict = self._verdict(session, step)
         time = milliseconds(timing.median_ms) if timing and timing.median_ms else ""
-        if self.size.height >= _TALL:
+        if self.height >= _TALL:
             detail = [(" " * len(number), ""), *self._effect(session, step)]
             return [
                 spread(self.mark_matches(name), verdict, width),
