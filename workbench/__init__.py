@@ -21,6 +21,8 @@ _HOMES = {
     "Verdict": "workbench.verify",
     "Options": "workbench.verify",
     "verify_file": "workbench.verify",
+    "verify_files": "workbench.api",
+    "assert_verified": "workbench.api",
     "WorkbenchError": "ir.errors",
 }
 __all__ = list(_HOMES)

@@ -40,6 +40,12 @@ class Step:
             return self.after
         return apply(self.stage.transform, self.before, count).after
 
+    def _repr_html_(self) -> str:
+        """Jupyter calls this. Drawing is imported late, as most runs never draw."""
+        from workbench.notebook import as_html
+
+        return as_html(self)
+
 
 def loader_notes(snapshot: Snapshot) -> tuple[Remark, ...]:
     return tuple(Remark("note", message, source, (0,)) for source, message in snapshot.notes)

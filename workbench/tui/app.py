@@ -3,15 +3,15 @@
 import gc
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
 from textual.app import App
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
 
 from ir.errors import WorkbenchError
+from workbench.learn.lesson import Lesson
 from workbench.tui import jobs
 from workbench.tui.colours import DARK, LIGHT
 from workbench.tui.jobs import Cancelled
@@ -33,11 +33,11 @@ class WorkbenchApp(App[WorkbenchError]):
     COMMANDS = set()  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", "Quit", priority=True)]
 
-    def __init__(self, request: Request, first: Callable[[], Screen[None]] | None = None) -> None:
-        """`first` makes the screen to start on, if that is not the file's or the picker."""
+    def __init__(self, request: Request, lessons: Sequence[Lesson] = ()) -> None:
+        """With `lessons`, the app offers only those, and opens the lesson if it is just one."""
         super().__init__()
         self.request = request
-        self._first = first
+        self._lessons = lessons
         self._has_picker = False
         self.animation_level = "none"
         self.register_theme(DARK)
@@ -46,8 +46,13 @@ class WorkbenchApp(App[WorkbenchError]):
         self.theme = LIGHT.name if is_light else DARK.name
 
     def on_mount(self) -> None:
-        if self._first:
-            self.push_screen(self._first())
+        if len(self._lessons) == 1:
+            from workbench.tui.screens.lesson import LessonScreen
+
+            try:
+                self.push_screen(LessonScreen(self._lessons[0]))
+            except WorkbenchError as error:
+                self.exit(error)
         elif self.request.file:
             self.push_screen(MainScreen(self.request))
         else:
@@ -71,7 +76,10 @@ class WorkbenchApp(App[WorkbenchError]):
             asked = self.request
             if asked.file:  # These belong to that file.
                 asked = replace(asked, against=None, function=None, inputs=())
-            self.push_screen(Picker(asked))
+            self.push_screen(Picker(asked, self._lessons if len(self._lessons) > 1 else ()))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "command_palette" or isinstance(self.screen, MainScreen)
 
     def action_switch_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name

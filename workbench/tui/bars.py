@@ -56,8 +56,8 @@ def tabs(screen: Workspace, width: int) -> list[Part]:
         line = [(f" {index + 1} ", "active" if chosen else "key"), (f"{name} ", "active" * chosen)]
         parts.append((line, f"view({index})"))
     room = width - sum(width_of(line) for line, _ in parts)
-    caption = f"  {screen.view.caption} "
-    return [*parts, (fit([(caption.rjust(room), "dim")], room), "")]
+    caption = next((text for text in screen.view.captions if len(text) + 2 <= room), "")
+    return [*parts, ([(f"{caption} ".rjust(room), "dim")], "")]
 
 
 def status(screen: Workspace, width: int) -> list[Part]:

@@ -60,7 +60,7 @@ class MainScreen(Stepping, Navigation, Editing, Running):
         self.jobs.start(
             "load",
             "reading the file",
-            lambda job: _open(self.request),
+            lambda job: open_session(self.request),
             lambda session: self.adopt(session, 0),
             lambda error: self.post_message(self.Refused(error)),
         )
@@ -87,12 +87,12 @@ class MainScreen(Stepping, Navigation, Editing, Running):
         self.jobs.start(
             "load",
             "reading the saved file",
-            lambda job: _open(request),
+            lambda job: open_session(request),
             lambda session: self.commit(session, self._step_to_return_to),
         )
 
 
-def _open(request: Request) -> Session:
+def open_session(request: Request) -> Session:
     from workbench.tui.session import Session
 
     return Session(request, request.open())

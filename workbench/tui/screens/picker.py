@@ -1,6 +1,7 @@
 """The first screen when no file is named: the examples, or any path."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -11,31 +12,36 @@ from textual.containers import Vertical
 from textual.screen import Screen
 from textual.widgets import Static
 
+from ir.errors import WorkbenchError
+from workbench.learn.lesson import SHIPPED, Lesson, course
+from workbench.learn.progress import progress_of
 from workbench.tui.request import Request
 from workbench.tui.screens.main import MainScreen
 from workbench.tui.widgets.bar import Bar, key_hints
 from workbench.tui.widgets.document import Document
 from workbench.tui.widgets.filter_list import Choice, FilterList, matching
 
-EXAMPLES = Path(__file__).resolve().parents[3] / "tutorials" / "examples"
+EXAMPLES = SHIPPED / "examples"
 
 _MOST_PATHS = 200
 _INTRODUCTION = (
     "See what each pass did to your MLIR: what changed, why, is it still right, and is it faster? "
-    "Pick an example, or type the path of a file or of a pass-dump log."
+    "Pick an example or a lesson, or type the path of a file or of a pass-dump log."
 )
 _HINTS = (("↑↓", "Move", ""), ("enter", "Open", ""), ("esc", "Leave", "leave"))
 
 
 class Picker(Screen[None]):
-    """A choice's target is a folder to look into, or a function that makes the screen to open."""
+    """A choice's target is a folder to look into, a lesson, or a function that makes a screen."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "leave", "Leave")]
 
-    def __init__(self, request: Request, extras: Sequence[Choice] = ()) -> None:
+    def __init__(self, request: Request, lessons: Sequence[Lesson] = ()) -> None:
         super().__init__()
         self._request = request
-        self._known = [*extras, *(self._example(file) for file in sorted(EXAMPLES.glob("*.mlir")))]
+        self._examples = [] if lessons else [*map(self._example, sorted(EXAMPLES.glob("*.mlir")))]
+        self._lessons = lessons or course()
+        self._known = self._choices()
         self.choices = FilterList(self._offer, "Type to search, or type a path")
 
     def compose(self) -> ComposeResult:
@@ -49,7 +55,28 @@ class Picker(Screen[None]):
             self.choices.field.value = event.target
             self.choices.field.action_end()
         elif self.is_active:
-            self.app.push_screen(event.target())
+            self._push(event.target)
+
+    def _push(self, target: Lesson | Callable[[], MainScreen]) -> None:
+        from workbench.tui.screens.lesson import LessonScreen
+
+        try:
+            self.app.push_screen(LessonScreen(target) if isinstance(target, Lesson) else target())
+        except WorkbenchError as error:
+            self.notify(str(error), severity="error", markup=False)
+
+    def on_screen_resume(self) -> None:
+        """A lesson may have been solved meanwhile."""
+        if (known := self._choices()) != self._known:
+            self._known = known
+            self.choices.on_input_changed()
+
+    def _choices(self) -> list[Choice]:
+        lessons = (
+            Choice(f"lesson {number}", f"{'✓ ' * _is_solved(lesson)}{lesson.title}", lesson)
+            for number, lesson in enumerate(self._lessons, 1)
+        )
+        return [*self._examples, *lessons]
 
     def action_leave(self) -> None:
         self.app.exit()
@@ -85,6 +112,12 @@ class Picker(Screen[None]):
 
     def _opener(self, file: Path) -> Callable[[], MainScreen]:
         return lambda: MainScreen(replace(self._request, file=str(file), trace=None))
+
+
+def _is_solved(lesson: Lesson) -> bool:
+    with suppress(WorkbenchError):  # Opening the lesson says what is wrong.
+        return progress_of(lesson.key)[1]
+    return False
 
 
 def _completes(path: Path, start: str, typed: str) -> bool:

@@ -1,0 +1,30 @@
+#data = affine_map<(row, column) -> (row, column)>
+#stat = affine_map<(row, column) -> (column)>
+!X = tensor<8x3xf32>
+!S = tensor<3xf32>
+
+func.func @variance(%x: !X) -> !S {
+  %zero = arith.constant 0.0 : f32
+  %n = arith.constant 8.0 : f32
+  %n_less_1 = arith.constant 7.0 : f32
+  %empty = tensor.empty() : !S
+  %zeros = linalg.fill ins(%zero : f32) outs(%empty : !S) -> !S
+  %sum = linalg.reduce { arith.addf } ins(%x : !X) outs(%zeros : !S) dimensions = [0]
+  %mean = linalg.map ins(%sum : !S) outs(%empty : !S) (%total: f32, %unused: f32) {
+    %average = arith.divf %total, %n : f32
+    linalg.yield %average : f32
+  }
+  %squares = linalg.generic {indexing_maps = [#data, #stat, #stat], iterator_types = ["reduction", "parallel"]}
+      ins(%x, %mean : !X, !S) outs(%zeros : !S) {
+    ^bb0(%value: f32, %centre: f32, %so_far: f32):
+      %distance = arith.subf %value, %centre : f32
+      %square = arith.mulf %distance, %distance : f32
+      %more = arith.addf %so_far, %square : f32
+      linalg.yield %more : f32
+  } -> !S
+  %variance = linalg.map ins(%squares : !S) outs(%empty : !S) (%total: f32, %unused: f32) {
+    %spread = arith.divf %total, %n : f32
+    linalg.yield %spread : f32
+  }
+  return %variance : !S
+}
