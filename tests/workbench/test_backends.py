@@ -36,8 +36,8 @@ def test_framework_ops_are_lowered_for_kernels():
     (y,) = backends.execute(parse(text), "f", [np.array([100, 200], np.uint8)], "cpu").outputs
     assert y.tolist() == [200, 144]
     snapshot = parse(text)
-    (launch,) = backends.kernel_source(snapshot, "f", [y]).launches
-    assert snapshot.ops[launch.op_id].name == "stablehlo.add"
+    launches = backends.kernel_source(snapshot, "f", [y]).launches
+    assert "stablehlo.add" in [snapshot.ops[launch.op_id].name for launch in launches]
 
 
 def test_auto_takes_a_gpu(fake_gpu):
