@@ -58,8 +58,9 @@ class TensorBuilder(Arithmetic):
 
     def slice(self, source: Value, offsets: Sequence[Size], sizes: Sequence[Size]) -> Value:
         type = tensor_type(tuple(map(static, sizes)), source.type.element)
-        # The verifier wants even an empty slice to start inside its source.
-        offsets = [0 if size == 0 else at for at, size in zip(offsets, sizes, strict=True)]
+        if 0 in sizes:  # The verifier wants even an empty slice to start inside its source.
+            dynamic = (size for size in sizes if isinstance(size, Value))
+            return self.insert(f"tensor.empty({self.spell(*dynamic)}) : {type}", type)[0]
         lists = (self.spell(*offsets), self.spell(*sizes), self.spell(*[1] * type.rank))
         where = " ".join(f"[{items}]" for items in lists)
         text = f"tensor.extract_slice {self.spell(source)}{where} : {source.type} to {type}"

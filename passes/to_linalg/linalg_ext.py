@@ -90,9 +90,8 @@ def _sort(op: Op) -> list[str]:
     ]
     for n, type in enumerate(types):
         for side in ("%low", "%high"):
-            body.append(
-                f"{side}{n} = tensor.extract {at(f'%x{n}', type, loop_indices(rank, axis, side))}"
-            )
+            place = loop_indices(rank, axis, side)
+            body.append(f"{side}{n} = tensor.extract {at(f'%x{n}', type, place)}")
     reversed_pairs = [f"%{side}{n}" for n in range(count) for side in ("high", "low")]
     body += [hole("%swap", reversed_pairs, op.body), "%takes_low = arith.xori %swap, %is_low : i1"]
     for n, type in enumerate(types):
@@ -146,11 +145,12 @@ def _scan(op: Op) -> list[str]:
     if not op.attributes["inclusive"] or op.results[1].uses or op.results[0].type != type:
         return []
     here = at("%current", type, loop_indices(type.rank))
+    before = at("%current", type, loop_indices(type.rank, axis, "%previous"))
     body = [
         f"%is_first = arith.cmpi eq, %i{axis}, %c0 : index",
         f"%back = arith.subi %i{axis}, %c1 : index",
         "%previous = arith.maxsi %back, %c0 : index",
-        f"%total = tensor.extract {at('%current', type, loop_indices(type.rank, axis, '%previous'))}",
+        f"%total = tensor.extract {before}",
         f"%own = tensor.extract {here}",
         hole("%combined", ["%total", "%own"], op.body),
         f"%new = arith.select %is_first, %own, %combined : {type.element}",

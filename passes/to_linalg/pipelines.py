@@ -27,7 +27,7 @@ _TORCH_OPS = """
     func.func(
         canonicalize, torch-recompose-complex-ops, torch-reduce-op-variants,
         torch-maximize-value-semantics, torch-decompose-complex-ops, canonicalize,
-        torch-scalarize-shapes, torch-restructure-non-constant-axes, torch-fuse-quantized-ops,
+        torch-restructure-non-constant-axes, torch-fuse-quantized-ops,
         convert-torch-to-tmtensor, torch-iree-tm-tensor-to-linalg-ext, canonicalize,
         convert-torch-to-linalg, canonicalize,
         convert-torch-to-scf, convert-torch-to-arith, convert-torch-to-tensor),
@@ -69,8 +69,10 @@ def _run(editor: Editor, pipeline: str) -> None:
         editor.run_pipeline(f"builtin.module({' '.join(pipeline.split())})")
     except PassError as error:
         if _REFUSAL.search(error.cause):
-            cause = error.cause.partition(": %")[0]
-            raise Unsupported(f"no lowering to linalg: {cause}", error.source) from None
+            names = (torch_name(op) for op in editor.start.ops if op.source == error.source)
+            reason = error.cause.partition(": %")[0]
+            cause = f"{next(names, 'an op')} has no lowering to linalg ({reason})"
+            raise Unsupported(cause, error.source) from None
         raise
 
 

@@ -5,13 +5,9 @@ import numpy as np
 from ir.editor import Editor
 from ir.errors import Unsupported
 from ir.model import Op, Value
-from ir.torch_ops import NORM_ARGUMENTS, SCALAR_TYPES, UNKNOWN, list_items, literal, torch_name
-from ir.types import Type
+from ir.torch_ops import NORM_ARGUMENTS, SCALAR_TYPES, UNKNOWN, literal, torch_name
+from passes.to_linalg.torch_formulas import FORMULAS
 from passes.torch_builder import TorchBuilder, vtensor
-
-_OPERATORS = {
-    f"torch.aten.__{name}__.Tensor": f"bitwise_{name}.Tensor" for name in ("and", "or", "xor")
-}
 
 
 def decompose(editor: Editor) -> None:
@@ -23,11 +19,10 @@ def decompose(editor: Editor) -> None:
             _replace(editor, op, _Norm(TorchBuilder(editor, op), op).results())
         elif name == "torch.aten.scaled_dot_product_attention":
             _replace(editor, op, [_attention(TorchBuilder(editor, op), op)])
-        elif name in _OPERATORS:
-            build = TorchBuilder(editor, op)
-            _replace(editor, op, [build.aten(_OPERATORS[name], *op.operands, type=op.result.type)])
-        elif name == "torch.aten.pad" and literal(op.operands[2]) == "circular":
-            _replace(editor, op, [_circular_pad(TorchBuilder(editor, op), op)])
+        elif name in FORMULAS and op.result.type.kind == "tensor":
+            result = FORMULAS[name](TorchBuilder(editor, op), op)
+            if result is not None:
+                _replace(editor, op, [result])
     for op in list(editor.root.walk()):
         if op.name == "torch.symbolic_int" and not op.result.uses:
             editor.erase(op)
@@ -121,35 +116,10 @@ class _Norm:
 
     def _moved(self, name: str, statistic: Value) -> Value:
         old, new = self.build.convert(self.given[name], self.element), self._flat(statistic)
-        return self.build.aten("lerp.Scalar", old, new, self.given["momentum"], type=new.type)
-
-
-def _circular_pad(build: TorchBuilder, op: Op) -> Value:
-    """Join the end of each axis, all of it, and its start."""
-    widths = [literal(item) for item in list_items(op.operands[1]) or ()]
-    if not widths or not all(isinstance(width, int) and width >= 0 for width in widths):
-        raise Unsupported(
-            "a circular pad needs literal widths of 0 or more to be lowered", op.source
-        )
-    x = op.operands[0]
-    for axis, low, high in zip(
-        reversed(range(x.type.rank)), widths[0::2], widths[1::2], strict=False
-    ):
-        end, start = _edge(build, x, axis, -low, low), _edge(build, x, axis, 0, high)
-        type = _resized(x, axis, op.result.type.shape[axis])
-        x = build.aten("cat", build.tensors([*end, x, *start]), axis, type=type)
-    return x
-
-
-def _edge(build: TorchBuilder, x: Value, axis: int, start: int, size: int) -> list[Value]:
-    if not size:
-        return []
-    end = None if start < 0 else size
-    return [build.aten("slice.Tensor", x, axis, start, end, 1, type=_resized(x, axis, size))]
-
-
-def _resized(x: Value, axis: int, size: int | None) -> Type:
-    return vtensor((*x.type.shape[:axis], size, *x.type.shape[axis + 1 :]), x.type.element)
+        momentum = self.given["momentum"]
+        rest = self.build.aten("sub.float", 1.0, momentum, type="!torch.float")
+        kept = self.build.aten("mul.Scalar", old, rest, type=old.type)
+        return self.build.aten("add.Tensor", kept, new, momentum, type=new.type)
 
 
 def _attention(build: TorchBuilder, op: Op) -> Value:

@@ -94,8 +94,9 @@ def windows(x: Array, window: Sizes, stride: Sizes, dilation: Sizes) -> Array:
     if any(slack < 0 for slack in room):
         counts = [max(slack // step + 1, 0) for slack, step in zip(room, stride, strict=True)]
         return np.empty((*x.shape[:leading], *counts, *window), x.dtype)
-    view: Array = sliding_window_view(x, spans, tuple(range(leading, x.ndim)))  # type: ignore[call-overload]
-    return view[(..., *(slice(None, None, step) for step in (*stride, *dilation)))]
+    view: Array = sliding_window_view(x, spans, tuple(range(leading, x.ndim)))
+    steps = (*[1] * leading, *stride, *dilation)
+    return view[tuple(slice(None, None, step) for step in steps)]
 
 
 def last_axes(count: int) -> tuple[int, ...]:

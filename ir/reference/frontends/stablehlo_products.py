@@ -72,7 +72,7 @@ def _convolution(call: Call, x: Array, weight: Array) -> Array:
     low, high = edge_padding(call, rank)
     x = pad_last(x, 0, low, high, [step - 1 for step in spread])
     mirrored = [axis for axis, flag in enumerate(call.get("window_reversal", ()), 2) if flag]
-    weight = np.flip(weight, mirrored)
+    weight = np.flip(weight, tuple(mirrored))
     batches = call["batch_group_count"]
     parts = zip(np.split(x, batches), np.split(weight, batches), strict=True)
     groups = call["feature_group_count"]

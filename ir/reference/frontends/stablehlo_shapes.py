@@ -97,5 +97,5 @@ stablehlo.table({
 def _custom_call(call: Call, *operands: Array) -> None:
     target = call["call_target_name"]
     call.require(target == "shape_assertion", f"the target {target!r}")
-    if not operands[0]:
+    if operands[0].ndim == 0 and not operands[0]:  # It is defined only for a scalar condition.
         raise Fault(f"assertion failed: {call.get('error_message', target)}")

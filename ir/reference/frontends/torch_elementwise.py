@@ -37,17 +37,19 @@ def _comparison(function: Function, call: Call, *operands: Any) -> Any:
     return function(*(call.cast(operand, element) for operand in operands))
 
 
-def _divisor(b: Array) -> Array:
+def _divisor(a: Array, b: Array) -> Array:
     if b.dtype.kind != "f" and not b.all():
         raise Fault("integer division by zero")
+    if b.dtype.kind == "i" and ((b == -1) & (a == np.iinfo(b.dtype).min)).any():
+        raise Fault("integer division overflows")
     return b
 
 
 def _divide(a: Array, b: Array, rounding: str | None = None) -> Any:
     if rounding == "floor":
-        return a // _divisor(b)
+        return a // _divisor(a, b)
     if rounding == "trunc":
-        return np.trunc(a / b) if a.dtype.kind == "f" else numerics.divide(a, _divisor(b))
+        return np.trunc(a / b) if a.dtype.kind == "f" else numerics.divide(a, _divisor(a, b))
     return a / b
 
 
@@ -95,8 +97,8 @@ _ARITHMETIC: dict[str, Function] = {
     "mul.Tensor mul.Scalar": np.multiply,
     "div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode": _divide,
     "floor_divide floor_divide.Scalar": partial(_divide, rounding="floor"),
-    "remainder.Tensor remainder.Scalar": lambda a, b: a % _divisor(b),
-    "fmod.Tensor fmod.Scalar": lambda a, b: np.fmod(a, _divisor(b)),
+    "remainder.Tensor remainder.Scalar": lambda a, b: a % _divisor(a, b),
+    "fmod.Tensor fmod.Scalar": lambda a, b: np.fmod(a, _divisor(a, b)),
     "pow.Tensor_Tensor pow.Scalar": _power,
     "max.other": np.maximum,
     "min.other": np.minimum,

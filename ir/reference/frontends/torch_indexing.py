@@ -17,7 +17,7 @@ def _key(indices: Sequence[Array | None]) -> tuple[Any, ...]:
 
 def _places(x: Array, dim: int, index: Array) -> tuple[Array, ...]:
     """Each element's own position, but for `dim`, where `index` takes over."""
-    places = list(np.indices(index.shape, sparse=True))
+    places: list[Array] = list(np.indices(index.shape, sparse=True))
     places[axis_of(x, dim)] = check_indices(index, x.shape[dim])
     return tuple(places)
 
@@ -32,7 +32,7 @@ def _written(x: Array, key: tuple[Any, ...], values: Any, accumulate: bool) -> A
 
 
 @aten.pure("index.Tensor index.Tensor_hacked_twin")
-def _index(x: Array, indices: Sequence[Array | None]) -> Array:
+def _index(x: Array, indices: Sequence[Array | None]) -> Any:
     return x[_key(indices)]
 
 

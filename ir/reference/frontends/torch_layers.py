@@ -162,7 +162,7 @@ def _attention(call: Call, query: Array, key: Array, value: Array, *options: Any
     scale = 1 / math.sqrt(query.shape[-1]) if scale is None else scale
     scores = exact(query) @ key.swapaxes(-1, -2) * scale
     if causal:
-        scores = np.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf)
+        scores = np.where(np.tri(scores.shape[-2], scores.shape[-1]), scores, -np.inf)
     if mask is not None:
         scores = scores + (np.where(mask, 0, -np.inf) if mask.dtype == bool else mask)
     return safe_softmax(scores, -1) @ value

@@ -38,6 +38,10 @@ def var_mean(x: Array, dims: Dims, correction: float | None, keep: bool = True) 
     return [squares / freedom, mean.reshape(squares.shape)]
 
 
+def _of_all(function: Function, x: Array, unbiased: bool) -> Any:
+    return function(x, None, unbiased, False)
+
+
 def _std_mean(*arguments: Any) -> list[Array]:
     var, mean = var_mean(*arguments)
     return [np.sqrt(var), mean]
@@ -47,8 +51,8 @@ def _std_mean(*arguments: Any) -> list[Array]:
 aten.table({
     "var_mean.correction var_mean.dim var.correction var.dim": var_mean,
     "std_mean.correction std.correction std.dim": _std_mean,
-    "var_mean var": lambda x, unbiased: var_mean(x, None, unbiased, False),
-    "std": lambda x, unbiased: _std_mean(x, None, unbiased, False),
+    "var_mean var": partial(_of_all, var_mean),
+    "std": partial(_of_all, _std_mean),
 })  # fmt: skip
 
 
@@ -168,11 +172,11 @@ def _batch_norm(call: Call, *operands: Any) -> list[Array]:
     given = dict(zip(NORM_ARGUMENTS[torch_name(call.op)], operands, strict=False))
     x, eps, momentum = given["input"], given["eps"], given["momentum"]
     weight, bias = _per_channel(x, given["weight"], given["bias"])
-    old = [given.get("running_mean"), given.get("running_var")]
+    old: list[Any] = [given.get("running_mean"), given.get("running_var")]
     if not given.get("training"):
         mean, var = _per_channel(x, *old)
         y = _affine((x - mean) / np.sqrt(var + eps), weight, bias)
-        return [y, np.zeros(0), np.zeros(0), *old]  # type: ignore[list-item]
+        return [y, np.zeros(0), np.zeros(0), *old]
     axes = [*([] if call.op.name.endswith("instance_norm") else [0]), *range(2, x.ndim)]
     y, mean, scale = _normalized(x, axes, eps)
     results = [_affine(y, weight, bias), mean.ravel(), scale.ravel()]

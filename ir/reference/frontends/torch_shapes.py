@@ -21,14 +21,14 @@ def axis_of(x: Array, dim: int) -> int:
 
 
 @aten.pure("slice.Tensor")
-def _slice(x: Array, dim: int, start: int | None, end: int | None, step: int) -> Array:
+def _slice(x: Array, dim: int, start: int | None, end: int | None, step: int) -> Any:
     if step <= 0:
         raise Fault(f"the step of a slice must be positive, not {step}")
     return x[along(axis_of(x, dim), slice(start, end, step))]
 
 
 @aten.pure("narrow")
-def _narrow(x: Array, dim: int, start: int, length: int) -> Array:
+def _narrow(x: Array, dim: int, start: int, length: int) -> Any:
     size = x.shape[dim]
     start += size if start < 0 else 0
     if not 0 <= start <= start + length <= size:

@@ -173,13 +173,13 @@ def _convolution(call: Call, x: Array, weight: Array, bias: Array, *zero_points:
     return np.moveaxis(y, 1, -1) + bias
 
 
-def _pooled(call: Call, x: Array, function: Function, fill: Any) -> Array:
+def _pooled(call: Call, x: Array, function: Function, fill: Any) -> Any:
     patches = arrays.windows(_padded(call, x, fill), call["kernel"], call["stride"], (1, 1))
     return np.moveaxis(function(patches, _WINDOW), 1, -1)
 
 
 @tosa.op("max_pool2d")
-def _max_pool(call: Call, x: Array) -> Array:
+def _max_pool(call: Call, x: Array) -> Any:
     skips_padding = x.dtype.kind == "f" and _ignores_nan(call)
     return _pooled(
         call, x, _maximum(call).reduce, np.nan if skips_padding else arrays.lowest(x.dtype)

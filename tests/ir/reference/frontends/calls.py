@@ -101,7 +101,8 @@ def answer(snapshot, inputs, wide=False):
 def check_both_ways(snapshot, inputs, expected):
     for module in (snapshot, runnable(snapshot)):
         for got, wanted in zip(answer(module, inputs), expected, strict=True):
-            np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-6, strict=True)
+            tolerance = 1e-5 if wanted.dtype.kind == "f" else 0
+            np.testing.assert_allclose(got, wanted, tolerance, tolerance / 10, strict=True)
 
 
 def listed(expected):
