@@ -4,6 +4,7 @@ python benchmarks/diff_scale.py [--ops 10000] [--keep FOLDER]
 """
 
 import argparse
+import os
 import random
 import statistics
 import subprocess
@@ -13,7 +14,8 @@ import time
 from pathlib import Path
 
 BINARY = ("arith.addf", "arith.mulf", "arith.subf")
-GENERIC = """%v{n} = linalg.generic {{indexing_maps = [#id, #id, #id], iterator_types = ["parallel"]}}
+GENERIC = """%v{n} = linalg.generic
+    {{indexing_maps = [#id, #id, #id], iterator_types = ["parallel"]}}
     ins({a}, {b} : {type}, {type}) outs(%v0 : {type}) {{
   ^bb0(%a: {element}, %b: {element}, %out: {element}):
     %r = {name} %a, %b : {element}
@@ -51,6 +53,11 @@ def cases(ops):
     yield "a pass replaces every op", plain, None, "convert-elementwise-to-linalg"
 
 
+def cpu_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ops", type=int, default=10_000)
@@ -67,13 +74,14 @@ def main():
             new.write_text(after or "")
             other = ["-p", pipeline] if pipeline else ["--against", new]
             command = [irwb, "diff", old, *other, "-o", folder / f"{number}.svg"]
-            seconds = []
+            seconds, used = [], cpu_seconds()
             for _ in range(options.repeats):
                 start = time.perf_counter()
                 done = subprocess.run(command, check=True, capture_output=True, text=True)
                 seconds.append(time.perf_counter() - start)
             caption = done.stderr.strip().partition(": ")[2]
-            print(f"{name:28} {statistics.median(seconds):5.2f} s  {caption}", flush=True)
+            wall, cpu = statistics.median(seconds), (cpu_seconds() - used) / options.repeats
+            print(f"{name:27} {wall:5.2f} s ({cpu:.2f} s CPU)  {caption}", flush=True)
 
 
 if __name__ == "__main__":

@@ -114,8 +114,8 @@ def dtype_of(element: str) -> np.dtype[Any]:
     if element in _NARROW_FLOATS:
         import ml_dtypes
 
-        dtype = np.dtype(getattr(ml_dtypes, _NARROW_FLOATS[element]))
-        return dtype
+        narrow: np.dtype[Any] = np.dtype(getattr(ml_dtypes, _NARROW_FLOATS[element]))
+        return narrow
     if (match := _INTEGER.fullmatch(element)) and 0 < int(match[2]) <= 64:
         width = next(width for width in (8, 16, 32, 64) if width >= int(match[2]))
         return np.dtype(f"{'u' if match[1] == 'u' else ''}int{width}")

@@ -1,7 +1,7 @@
 """The structural diff of two snapshots. Value names and line numbers play no part in it."""
 
 from ir.diff.changes import MARKS, Diff, Entry, Status
-from ir.diff.matching import Origins
+from ir.diff.pairing import Origins
 from ir.snapshot import Snapshot
 
 __all__ = ["MARKS", "Diff", "Entry", "Origins", "Status", "diff"]

@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import Literal
 
 from ir.diff.descent import descent
-from ir.diff.matching import Matching, Origins
+from ir.diff.matching import match
 from ir.diff.order import around, in_order
 from ir.diff.outline import blocks_of, outline
+from ir.diff.pairing import Origins
 from ir.model import Op
 from ir.snapshot import Snapshot
 
@@ -43,8 +44,7 @@ class Diff:
     def __init__(self, before: Snapshot, after: Snapshot, origins: Origins) -> None:
         self.before, self.after = before, after
         self.old, self.new = outline(before), outline(after)
-        self.matching = Matching(self.old, self.new, origins)
-        self._origins = origins
+        self.matching = match(self.old, self.new, origins)
         self._stayed = self._find_unmoved()
         self._of_before: dict[int, Entry] = {}
         self._of_after: dict[int, Entry] = {}
@@ -104,7 +104,7 @@ class Diff:
     def _descent(self) -> tuple[dict[Op, list[Op]], dict[Op, list[Op]]]:
         parents: dict[Op, list[Op]] = {}
         children: dict[Op, list[Op]] = {}
-        for before, after in descent(self.matching, self._origins):
+        for before, after in descent(self.matching):
             parents.setdefault(after, []).append(before)
             children.setdefault(before, []).append(after)
         return parents, children
@@ -157,8 +157,7 @@ class Diff:
         return Entry(status, before, after, moved, reasons)
 
     def _differences(self, before: Op, after: Op) -> Iterator[str]:
-        olds, news = self.old.inputs[before.id], self.new.inputs[after.id]
-        if len(olds) != len(news) or not all(map(self.matching.corresponds, olds, news)):
+        if not self.matching.same_inputs(before, after):
             yield "operands"
         if before.name != after.name:
             yield "name"

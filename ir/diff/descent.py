@@ -2,30 +2,30 @@
 
 from collections.abc import Iterator
 
-from ir.diff.matching import Matching, Origins
+from ir.diff.pairing import Pairing
 from ir.model import Op
 
 _MOST_SHARING_A_PLACE = 16
 
 
-def descent(matching: Matching, origins: Origins) -> list[tuple[Op, Op]]:
+def descent(matching: Pairing) -> list[tuple[Op, Op]]:
     """Pairs of an op before and an op after that descends from it, in program order."""
-    links = set(_recorded(matching, origins) if any(origins) else _by_place(matching))
+    links = set(_recorded(matching) if matching.origins else _by_place(matching))
     links.update(_replacements(matching))
     return sorted(links, key=lambda link: (link[0].id, link[1].id))
 
 
-def _recorded(matching: Matching, origins: Origins) -> Iterator[tuple[Op, Op]]:
+def _recorded(matching: Pairing) -> Iterator[tuple[Op, Op]]:
     """What the pass said. Lineage of ops in a scalar body counts for the op that holds them."""
     old, new = matching.old, matching.new
-    for after_id, ids in enumerate(origins):
+    for after_id, ids in enumerate(matching.origins):
         after = new.unit_of[after_id]
         for before in (old.unit_of[id] for id in ids):
             if old.is_symbol(before) == new.is_symbol(after):
                 yield before, after
 
 
-def _by_place(matching: Matching) -> Iterator[tuple[Op, Op]]:
+def _by_place(matching: Pairing) -> Iterator[tuple[Op, Op]]:
     """A new op descends from the removed ops whose `loc(...)` it carries."""
     old, new = matching.old, matching.new
     removed: dict[str, list[Op]] = {}
@@ -40,7 +40,7 @@ def _by_place(matching: Matching) -> Iterator[tuple[Op, Op]]:
                     yield from ((before, after) for before in found)
 
 
-def _replacements(matching: Matching) -> Iterator[tuple[Op, Op]]:
+def _replacements(matching: Pairing) -> Iterator[tuple[Op, Op]]:
     """Where a user of a removed op now reads another op, that op took its place."""
     for before in matching.old.units:
         if after := matching.after_of[before.id]:

@@ -42,6 +42,11 @@ def blocks_of(op: Op) -> list[Block]:
     return [block for region in op.regions for block in region]
 
 
+def maker(value: Value) -> Op:
+    """The op that a value is a result of, or a block argument in."""
+    return value.owner if isinstance(value.owner, Op) else value.owner.parent
+
+
 class Outline:
     """Lists indexed by op id hold an entry for every op, of which only the units' are used."""
 

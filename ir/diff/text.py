@@ -6,9 +6,9 @@ from functools import partial
 from itertools import groupby, zip_longest
 
 from ir.diff.changes import Diff, Entry
-from ir.diff.order import around, in_order
+from ir.diff.order import around, in_order, line_up
 from ir.diff.outline import Outline
-from ir.diff.rows import TOKEN, Line, Marks, Row, changed_tokens, hunks, line_up
+from ir.diff.rows import TOKEN, Line, Marks, Row, changed_tokens, hunks
 from ir.listing import ELIDED, VALUE_NAME, listing
 from ir.model import Op, Value
 from ir.snapshot import Snapshot

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from ir.diff import MARKS, Diff, Entry, Status
 from ir.diff.outline import blocks_of
@@ -42,8 +43,10 @@ class Picture:
         self._sides, self._notes = sides(diff), notes
         self._labels = Labeller(diff, notes)
         self._shown = shown
-        small = [run for run in self._runs() if len(run) < _SMALLEST_STUB]
-        self._shown = shown | with_parents(diff, (entry for run in small for entry in run))
+        runs = self._runs()
+        if small := [entry for run in runs if len(run) < _SMALLEST_STUB for entry in run]:
+            self._shown = shown | with_parents(diff, small)
+            runs = self._runs()
         self._nodes: dict[str, Node] = {}
         self._keys: dict[Op, str] = {}
         """The node that shows each op, or that it is folded into."""
@@ -52,7 +55,7 @@ class Picture:
             ops = filter(None, map(side.op, self._shown))
             for op in sorted(ops, key=lambda op: op.id):
                 self._add_op(side, op)
-        self._add_stubs()
+        self._add_stubs(runs)
         self.edges = self._find_edges()
         self.nodes = list(self._nodes.values())
 
@@ -60,7 +63,7 @@ class Picture:
     def caption(self) -> str:
         return "; ".join([self.diff.sentence, *self.omissions])
 
-    @property
+    @cached_property
     def omissions(self) -> list[str]:
         """How many of the changes have no node of their own."""
         changes = (entry for entry in self.diff.entries if entry.status != "same")
@@ -131,7 +134,7 @@ class Picture:
                 runs.setdefault((holder, passed[holder]), []).append(entry)
         return list(runs.values())
 
-    def _add_stubs(self) -> None:
+    def _add_stubs(self, runs: list[list[Entry]]) -> None:
         """Stretches that touch nothing shown share one stub in each box."""
         touched = {
             side.entry(other)
@@ -140,7 +143,7 @@ class Picture:
             for other in (*side.producers(op), *side.users(op))
         }
         groups: dict[tuple[str | None, int], list[Entry]] = {}
-        for number, run in enumerate(self._runs()):
+        for number, run in enumerate(runs):
             box = self._box_of_hidden(run[0])
             groups.setdefault((box, -1 if touched.isdisjoint(run) else number), []).extend(run)
         for number, ((box, _), entries) in enumerate(groups.items()):
