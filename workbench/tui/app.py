@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import ClassVar
 
 from textual.app import App
@@ -39,6 +40,7 @@ class WorkbenchApp(App[WorkbenchError]):
         self.request = request
         self._lessons = lessons
         self._has_picker = False
+        self._home = Path.cwd()
         self.animation_level = "none"
         self.register_theme(DARK)
         self.register_theme(LIGHT)
@@ -69,6 +71,7 @@ class WorkbenchApp(App[WorkbenchError]):
         """The picker stays at the bottom of the stack, so that it is as it was left."""
         from workbench.tui.screens.picker import Picker
 
+        os.chdir(self._home)  # A lesson works in a folder of its own.
         while len(self.screen_stack) > 1 + self._has_picker:
             self.pop_screen()
         if not self._has_picker:

@@ -35,7 +35,7 @@ class LessonScreen(MainScreen):
     def __init__(self, lesson: Lesson) -> None:
         self.lesson, self.pane = lesson, LessonPane()
         self.number = min(max(progress.progress_of(lesson.key)[0], 0), len(lesson.pages) - 1)
-        self._home, self._desk = Path.cwd(), desk_for(lesson)
+        self._desk = desk_for(lesson)
         self._shown: Show | None = None
         self._may_run_code = False
         super().__init__(Request(), self.pane)
@@ -43,9 +43,6 @@ class LessonScreen(MainScreen):
     @property
     def page(self) -> Page:
         return self.lesson.pages[self.number]
-
-    def on_unmount(self) -> None:
-        os.chdir(self._home)
 
     async def action_turn(self, pages: int) -> None:
         self.number = min(max(self.number + pages, 0), len(self.lesson.pages) - 1)
@@ -94,7 +91,6 @@ class LessonScreen(MainScreen):
             self.notify(feedback.text, severity="warning", timeout=20, markup=False)
 
     def _load(self) -> None:
-        self.is_new = False
         os.chdir(self._desk)
         self.call_later(self.action_turn, 0)
 
