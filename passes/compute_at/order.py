@@ -119,4 +119,6 @@ def _cycle(node_of: dict[Op, Hashable], stuck: list[Edge]) -> list[Edge]:
         visited[node] = len(walked)
         walked.append(into[node])
         node = node_of[into[node].earlier]
-    return walked[visited[node] :][::-1]
+    cycle = walked[visited[node] :][::-1]
+    start = min(range(len(cycle)), key=lambda number: cycle[number].earlier.id)
+    return cycle[start:] + cycle[:start]

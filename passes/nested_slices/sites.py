@@ -9,7 +9,7 @@ from passes.nested_slices.footprints import Level, levels
 from passes.nested_slices.moves import Stop, deepest, tile_of
 from passes.nested_slices.wording import describe, level_name
 from passes.tiling.analysis import counters
-from passes.tiling.loops import Carried, is_inside, is_loop, uses_within
+from passes.tiling.loops import Carried, is_inside, is_loop, loop_counted_by, uses_within
 from passes.tiling.regions import Region, compose, region_of, whole
 from passes.tiling.tiles import Obstacle, Tile, init_position
 
@@ -136,8 +136,9 @@ def _moves_with(region: Region, loop: Op) -> bool:
             sources.add(value)
             if value.producer:
                 pending += [used for _, _, used in uses_within(value.producer)]
-            elif is_loop(inner := value.owner.parent or loop) and inner is not loop:
-                pending += inner.operands
+            elif (inner := value.owner.parent) and inner is not loop:
+                is_counter = loop_counted_by(value) is not None
+                pending += inner.operands[: len(inner.operands) - is_counter * len(inner.results)]
     if not sources.isdisjoint(Carried(loop, result).argument for result in loop.results):
         return True
     return all(counter.value in sources or counter.trips == 1 for counter in counters(loop))

@@ -1,5 +1,7 @@
 """Run pipelines on MLIR text, and compare what the programs compute."""
 
+from importlib.resources import files
+
 import numpy as np
 
 from ir import reference
@@ -57,3 +59,8 @@ def places(snapshot, name):
 
 def depth(op):
     return sum(ancestor.name in ("scf.for", "scf.forall") for ancestor in op.ancestors())
+
+
+def example(name):
+    """The text of a shipped example."""
+    return (files("tutorials") / "examples" / f"{name}.mlir").read_text()
