@@ -58,7 +58,6 @@ def table(found: Window, width: int) -> Iterator[Entry]:
 
 
 def heat_map(found: ErrorMap, size: int) -> Iterator[Entry]:
-    """Each shade stands for a quarter of the errors of the next darker one."""
     if not found.different:
         yield prose("✓ Every element is the same.", "good")
         return
@@ -72,8 +71,9 @@ def heat_map(found: ErrorMap, size: int) -> Iterator[Entry]:
         shades = (_shade(error, top) for error in row)
         yield Entry([(glyph * repeat, role) for glyph, role in shades])
     legend: list[Run] = [("· ", "faint"), ("same  ", "dim")]
-    for limit in (top / 4**level for level in reversed(range(len(_SHADES))) if top):
-        legend += [_shade(limit, top), (f" ≤{limit:.1e}  ", "dim")]
+    for level, glyph in enumerate(_SHADES if top else ""):
+        limit = top / len(_SHADES) * (level + 1)
+        legend += [(glyph, f"heat{level}"), (f" ≤{limit:.1e}  ", "dim")]
     if math.isinf(found.worst):
         legend += [_shade(math.inf, top), (" NaN or Inf", "dim")]
     yield Entry(legend)
@@ -89,5 +89,5 @@ def _shade(error: float, top: float) -> Run:
         return "·", "faint"
     if math.isinf(error):
         return "✗", "bad"
-    level = len(_SHADES) - 1 - min(len(_SHADES) - 1, int(math.log2(min(top / error, 1e9)) // 2))
+    level = max(0, math.ceil(error / top * len(_SHADES)) - 1)
     return _SHADES[level], f"heat{level}"

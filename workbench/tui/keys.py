@@ -100,6 +100,10 @@ GRAPH_KEYS = (
     Key("shift+right L", "pan(1, 0)", "Pan right"),
     Key("enter", "choose", "Expand a folded stub, or inspect an op"),
 )
+PROMPT_KEYS = (
+    Key("down", "scroll_notes(1)", "Scroll the notes down"),
+    Key("up", "scroll_notes(-1)", "Scroll the notes up"),
+)
 INSPECTOR_KEYS = (
     Key("]", "value(1)", "Next tensor of the op"),
     Key("[", "value(-1)", "Previous tensor"),

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import chain, product
+from functools import cache, cached_property
+from itertools import chain
 
+from ir.diff import Diff
+from ir.functions import FUNCTION_OPS
 from ir.listing import listing
-from ir.model import Value
+from ir.model import Op, Value
 from ir.types import Array
 from workbench.tui import tensors
 from workbench.tui.position import Selection
@@ -15,6 +17,8 @@ from workbench.tui.scene import Scene
 from workbench.tui.session import Session
 
 _MOST_CANDIDATES = 4
+_REPLACED = ", which it replaces"
+_MADE_FROM = ", which it was made from"
 
 
 @dataclass
@@ -59,7 +63,7 @@ def probe_output(scene: Scene, number: int) -> Probed:
     with session.running:
         expected, before, after = session.verifier.arrays(index, number)
     others = {"the step before": before, "the f64 result": expected}
-    title = f"@{report.function} after {scene.step.name}, on {report.case}"
+    title = f"After {scene.step.name}, on {report.case}: @{report.function}"
     return Probed(title, [Tensor(report.name, report.type, after, others)])
 
 
@@ -98,34 +102,51 @@ class _Visit:
         role = "" if value.owner is self.op else " (operand)"
         return Tensor(self.listing.name(value) + role, str(value.type), self.arrays[value])
 
-    def name(self, value: Value) -> str:
-        return f"{self.listing.name(value)} of the step before"
-
 
 def _add_earlier_values(session: Session, now: _Visit, found: dict[Value, Tensor]) -> None:
-    """Those of the same op one step before; or else, as rivals, of the ops it was made from."""
     changes = session.lineage.step(now.index)
-    itself = changes.of_after(now.op.id).before
-    for op in [itself] if itself else changes.made_from(now.op.id)[:_MOST_CANDIDATES]:
-        then = _Visit(session, now.index - 1, op.id, now.iteration, now.index)
-        if then.runs != now.runs:  # Its iterations are not the same ones.
-            continue
-        if itself:
-            pairs = [
-                *_lined_up(now.op.results, op.results),
-                *_lined_up(now.op.operands, op.operands),
-            ]
-            for new, old in pairs:
-                if new in found and old in then.arrays:
-                    found[new].others[then.name(old)] = then.arrays[old]
-            continue
-        for new, old in product(now.op.results, op.results):
-            if new in found and old in then.arrays:
-                found[new].rivals[f"{then.name(old)}, which it was made from"] = then.arrays[old]
+
+    @cache
+    def visit(op: Op) -> _Visit:
+        return _Visit(session, now.index - 1, op.id, now.iteration, now.index)
+
+    for value, tensor in found.items():
+        for op, earlier, relation in _forerunners(changes, now.op, value):
+            then = visit(op)
+            if then.runs == now.runs and earlier in then.arrays:  # Or its iterations are others.
+                name = f"{then.listing.name(earlier)} of the step before{relation}"
+                tensor.rivals[name] = then.arrays[earlier]
 
 
-def _lined_up(news: list[Value], olds: list[Value]) -> list[tuple[Value, Value]]:
-    return list(zip(news, olds, strict=True)) if len(news) == len(olds) else []
+def _forerunners(changes: Diff, op: Op, value: Value) -> list[tuple[Op, Value, str]]:
+    """The values that this one may stand for, each with an op that has it and how it is related.
+
+    A loop that has taken in other ops is still the same op, but it yields something else. So
+    unless an op is quite as it was, its result stands for what the result's users read before.
+    """
+    entry = changes.of_after(op.id)
+    if value.owner is not op:
+        return _read_before(changes, op, op.operands.index(value), "")
+    same = []
+    if entry.before and len(entry.before.results) == len(op.results):
+        same = [(entry.before, entry.before.results[value.index], "")]
+    if same and all(changes.of_after(inner.id).status == "same" for inner in op.walk()):
+        return same
+    is_top_level = op.parent is not None and op.parent.name in FUNCTION_OPS
+    for user, position in value.uses if is_top_level else ():
+        if user.block is op.block and (read := _read_before(changes, user, position, _REPLACED)):
+            return same if same and same[0][1] is read[0][1] else read
+    parents = changes.made_from(op.id)[:_MOST_CANDIDATES]
+    return same or [(old, result, _MADE_FROM) for old in parents for result in old.results]
+
+
+def _read_before(
+    changes: Diff, op: Op, position: int, relation: str
+) -> list[tuple[Op, Value, str]]:
+    earlier = changes.of_after(op.id).before
+    if earlier is None or (earlier.name, len(earlier.operands)) != (op.name, len(op.operands)):
+        return []
+    return [(earlier, earlier.operands[position], relation)]
 
 
 def _is_blank(value: Value) -> bool:

@@ -9,6 +9,7 @@ from ir.listing import listing
 from ir.snapshot import Snapshot
 from passes.to_linalg import runnable
 from workbench.backends import choose_function, kernel_source
+from workbench.draw.describe import describe
 from workbench.tui.request import Request
 
 
@@ -117,7 +118,11 @@ class _OpFinder:
         )
 
     def title(self, launched: int | None, kernel: str) -> str:
-        return f"{self.name(launched)} {kernel}".strip()
+        """`%3 reduce add`; or `%3 finish`, where a reduction was split among threads."""
+        if launched is None:
+            return kernel
+        doing = describe(self._lowered.ops[launched], listing(self._lowered)).title
+        return f"{self.name(launched)} {'finish' if kernel.endswith('_finish') else doing}".strip()
 
 
 def _kernels(plan: Plan, ops: _OpFinder) -> list[Listed]:
@@ -135,7 +140,8 @@ def _kernels(plan: Plan, ops: _OpFinder) -> list[Listed]:
 
 def _lifetimes(plan: Plan, ops: _OpFinder) -> list[Lifetime]:
     found: dict[Buffer, Lifetime] = {}
-    now, end = 0, len(plan.launches) + 1
+    launches = plan.launches
+    now, end = 0, len(launches) + 1
     for action in plan.actions:
         if isinstance(action, Launch):
             _record(action, now, found, ops)
@@ -152,6 +158,9 @@ def _lifetimes(plan: Plan, ops: _OpFinder) -> list[Lifetime]:
         found[view.buffer].is_output = True
     for life in found.values():
         life.tenants = list(dict.fromkeys(life.tenants))
+        users = {launches[tick].op_id for tick in life.accesses}
+        if len(users) == 1 and len(life.accesses) > 1 and life.op_ids and not life.is_output:
+            life.tenants[-1] += " (scratch)" * (not life.is_input)
     return list(found.values())
 
 

@@ -17,6 +17,8 @@ from workbench.trace import Step
 from workbench.tui.position import Position, Selection
 from workbench.tui.session import Session
 
+_MOST_KIN = 16
+
 
 @dataclass(frozen=True)
 class Note:
@@ -69,9 +71,17 @@ class Scene:
     @property
     def first_row(self) -> int:
         """Where to look first: at an error, else at a rewritten op, a change or a refusal."""
-        urgent = (note.row for note in self.notes if note.kind in ("error", "applied"))
-        rows = chain(urgent, self.changes, (note.row for note in self.notes))
+        errors = (note.row for note in self.notes if note.kind == "error")
+        applied = (note.row for note in self.notes if note.kind == "applied")
+        rewritten = (row for row in applied if row is not None and self.rows[row].status != "same")
+        rows = chain(errors, rewritten, self.changes, (note.row for note in self.notes))
         return next((row for row in rows if row is not None), 0)
+
+    def adds_nothing_to(self, other: Scene) -> bool:
+        """Whether it shows just the IR that another ended with, so that the cursor can stay."""
+        if self.changes or self.notes or not (self.diff and other.diff):
+            return False
+        return self.diff.after is other.diff.after
 
     def selection_at(self, row: int) -> Selection:
         left, right = self.rows[row].left, self.rows[row].right
@@ -134,7 +144,11 @@ class Scene:
             return (self.earlier if selection.after is None else step.index), op.id
         if snapshot is step.before:
             return step.index - 1, op.id
-        if survivor := diff(snapshot, step.after, ()).of_before(op.id).after:
+        if (
+            survivor := diff(snapshot, step.after, _kinship(snapshot, step.after))
+            .of_before(op.id)
+            .after
+        ):
             return step.index, survivor.id
         return step.index - 1, next(iter(snapshot.origins[op.id]), 0)
 
@@ -142,7 +156,8 @@ class Scene:
         step, rewrite = self.step, self.position.rewrite
         if rewrite is not None:
             before = step.after_rewrites(rewrite - 1) if rewrite > 1 else step.before
-            return diff(before, step.after_rewrites(rewrite), None if rewrite == 1 else ())
+            after = step.after_rewrites(rewrite)
+            return diff(before, after, None if before is step.before else _kinship(before, after))
         if step.texts:
             return None
         return self.session.lineage.diff(self.earlier, step.index)
@@ -206,6 +221,15 @@ def _settled(position: Position, step: Step) -> Position:
     if position.rewrite is None or count < 2:
         return replace(position, rewrite=None)
     return Position(position.step, count if position.rewrite < 0 else min(position.rewrite, count))
+
+
+def _kinship(before: Snapshot, after: Snapshot) -> list[tuple[int, ...]]:
+    """Origins between two states of one pass, whose own origins both refer to its start."""
+    kin: dict[tuple[str, tuple[int, ...]], list[int]] = {}
+    for op, origins in zip(before.ops, before.origins, strict=True):
+        kin.setdefault((op.name, origins), []).append(op.id)
+    keys = zip((op.name for op in after.ops), after.origins, strict=True)
+    return [tuple(kin.get(key, ())[:_MOST_KIN]) for key in keys]
 
 
 def _abreast(rows: list[Row]) -> list[tuple[int | None, int | None]]:

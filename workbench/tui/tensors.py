@@ -80,7 +80,9 @@ def statistics(array: Array) -> Statistics:
 def error_map(actual: Array, expected: Array) -> ErrorMap:
     """Of two non-empty arrays of one shape. The columns are the last axis longer than 1."""
     width = next((size for size in reversed(actual.shape) if size > 1), 1)
-    height = actual.size // width
+    if width == actual.size:  # A vector is folded into rows.
+        width = min(width, max(_MAP_COLUMNS, -(-width // _MAP_ROWS)))
+    height = -(-actual.size // width)
     cells = np.zeros((min(height, _MAP_ROWS), min(width, _MAP_COLUMNS)))
     different, worst, worst_at = 0, 0.0, 0
     for start in range(0, actual.size, _CHUNK):

@@ -49,6 +49,8 @@ class User:
             await self.pilot.pause(0)
             busy = any(map(_is_busy, self.app.screen_stack))
             quiet = 0 if busy else quiet + 1
+            if isinstance(self.app.screen, MainScreen) and quiet == 1:
+                self.app.screen.refresh_bars()  # Or the spinner stays until its next tick.
             await asyncio.sleep(_POLL_SECONDS)
 
     def _send(self, key: str) -> None:

@@ -110,7 +110,7 @@ class Navigation(Workspace):
             elif len(found) == 1 and find is not links.history:
                 self._follow(found[0])
             else:
-                choices = [Choice(link.name, link.text, link) for link in found]
+                choices = [Choice(link.name, link.text, link, wraps=True) for link in found]
                 chooser = Chooser(title, lambda typed: matching(choices, typed))
                 self.app.push_screen(chooser, self._follow)
 

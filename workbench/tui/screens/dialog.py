@@ -27,6 +27,6 @@ class Dialog(ModalScreen[T | None]):
 
 def framed(title: str, hint: str, *children: Widget) -> Vertical:
     frame = Vertical(*children, classes="frame")
-    frame.border_title = Content(f" {title} ")
-    frame.border_subtitle = Content(f" {hint} ")
+    frame.border_title = Content(title)
+    frame.border_subtitle = Content(hint)
     return frame

@@ -99,7 +99,7 @@ class Inspector(Dialog[None]):
 
     def _arrive(self, probed: Probed) -> None:
         self.probed = probed
-        self._frame.border_title = Content(f" {probed.title} ")
+        self._frame.border_title = Content(probed.title)
         if not probed.tensors:
             cause = (
                 "has no tensor or scalar to show" if probed.runs else "never ran on these inputs"

@@ -90,7 +90,7 @@ class Picker(Screen[None]):
     def _example(self, file: Path) -> Choice:
         with file.open(encoding="utf-8") as lines:
             summary = lines.readline().removeprefix("//").strip()
-        return Choice(file.stem, summary, self._opener(file))
+        return Choice(file.stem, summary, self._opener(file), wraps=True)
 
     def _paths(self, typed: str) -> Iterator[Choice]:
         """What the typed text could be completed to. With nothing typed, the MLIR files here."""

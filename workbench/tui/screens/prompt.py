@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.widgets import Input
 
 from ir.errors import WorkbenchError
+from workbench.tui.keys import PROMPT_KEYS, bindings
 from workbench.tui.screens.dialog import Dialog, framed
 from workbench.tui.widgets.document import Document, Entry, prose
 
@@ -14,6 +15,8 @@ _MOST_LINES = 10
 
 class Prompt(Dialog[str]):
     """Stays open, and says why, while `check` raises an error for the text."""
+
+    BINDINGS = bindings(PROMPT_KEYS)
 
     def __init__(
         self,
@@ -44,6 +47,9 @@ class Prompt(Dialog[str]):
             self._explain([prose(error.cause, "bad"), *self._notes])
         else:
             self.dismiss(event.value)
+
+    def action_scroll_notes(self, rows: int) -> None:
+        self.notes.scroll_relative(y=rows, animate=False)
 
     def _explain(self, notes: Sequence[Entry]) -> None:
         self.notes.display = bool(notes)

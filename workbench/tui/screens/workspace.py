@@ -175,6 +175,8 @@ class Workspace(Screen[None]):
         self.action_focus_view()
 
     def _arrive(self, scene: Scene, selection: Selection | None) -> None:
+        if selection is None and self.scene and scene.adds_nothing_to(self.scene):
+            selection = Selection(after=self.selection.after)
         self.scene, self.position = scene, scene.position
         if selection is None:
             selection = scene.selection_at(scene.first_row) if scene.rows else Selection()

@@ -38,9 +38,9 @@ class View(Widget):
     is_stale = False
 
     @property
-    def caption(self) -> str:
-        """What is being shown, for the tab bar."""
-        return ""
+    def captions(self) -> list[str]:
+        """What is being shown, for the tab bar, which takes the first wording that fits."""
+        return []
 
     @property
     def variant(self) -> str:

@@ -52,6 +52,7 @@ class BuffersView(Report):
 def _entries(scene: Scene, programs: list[Program], width: int) -> Iterator[Entry]:
     *earlier, after = programs
     yield Entry(_peaks(programs[0], after))
+    yield Entry(_LEGEND)
     ticks = max(program.launches for program in programs) + 1
     timeline = min(ticks * _WIDEST_TICK, width // 3 + 8)
     for before in earlier:
@@ -59,7 +60,6 @@ def _entries(scene: Scene, programs: list[Program], width: int) -> Iterator[Entr
         yield from _buffers(before, lambda op: scene.pair(before=op), ticks, timeline, width)
     yield _heading(f"After: {scene.sides[1]}" if earlier else scene.sides[1], after)
     yield from _buffers(after, lambda op: scene.pair(after=op), ticks, timeline, width)
-    yield Entry(_LEGEND)
 
 
 def _peaks(before: Program, after: Program) -> Line:
@@ -70,9 +70,8 @@ def _peaks(before: Program, after: Program) -> Line:
             (size(new), ""),
             (", as before" * (before is not after), "dim"),
         ]
-    change = (
-        (f"  {size(old - new)} less", "good") if new < old else (f"  {size(new - old)} more", "bad")
-    )
+    word, role = ("less", "good") if new < old else ("more", "bad")
+    change = f"  {size(abs(new - old))} {word}", role if abs(new - old) > old / 100 else "dim"
     return [("Peak memory ", "bold"), (f"{size(old)} → {size(new)}", ""), change]
 
 

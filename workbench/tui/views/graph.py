@@ -41,6 +41,7 @@ class Drawing(NamedTuple):
     picture: Picture
     cells: Cells
     lines: list[Line]
+    summaries: list[str]
 
 
 class GraphView(ScrollView, View, can_focus=True, inherit_bindings=False):
@@ -56,8 +57,9 @@ class GraphView(ScrollView, View, can_focus=True, inherit_bindings=False):
     _dragged = False
 
     @property
-    def caption(self) -> str:
-        return f"{self.side}: {self.drawing.picture.caption}" if self.drawing else ""
+    def captions(self) -> list[str]:
+        details = self.drawing.summaries if self.drawing else []
+        return [*(f"{self.side}: {detail}" for detail in details), self.side]
 
     @property
     def variant(self) -> str:
@@ -160,13 +162,14 @@ class GraphView(ScrollView, View, can_focus=True, inherit_bindings=False):
             picture, compact = make_picture(), self._compact
             drawn = cells(picture, self.side, compact)
             lines = [[(text, _ROLES.get(style, "")) for text, style in row] for row in drawn.rows]
-            return Drawing(picture, drawn, list(lines)), compact
+            summaries = [picture.caption, picture.diff.sentence, picture.diff.summary]
+            return Drawing(picture, drawn, list(lines), summaries), compact
 
         self.jobs.start("graph", "laying out the graph", work, self._drawn, self._failed)
 
     def _drawn(self, result: tuple[Drawing, bool]) -> None:
         self.drawing, compact = result
-        picture, cells, _ = self.drawing
+        picture, cells, *_ = self.drawing
         if compact != self._compact:  # The view was resized meanwhile.
             self._draw_again()
         self.virtual_size = Size(cells.width, cells.height)

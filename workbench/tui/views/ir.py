@@ -40,10 +40,13 @@ class IrView(Code, View):
         self._wants_two_columns: bool | None = None
 
     @property
-    def caption(self) -> str:
-        if self.scene is None or self.scene.changes:
-            return " → ".join(self.scene.sides) if self.scene else ""
-        return "no change" if self.scene.step.index else "the input"
+    def captions(self) -> list[str]:
+        if (scene := self.scene) is None:
+            return []
+        if not scene.changes:
+            return ["no change" if scene.step.index else "the input"]
+        brief = f"step {scene.earlier} → {scene.step.index}"
+        return [" → ".join(scene.sides), "one rewrite" if scene.position.rewrite else brief]
 
     @property
     def variant(self) -> str:

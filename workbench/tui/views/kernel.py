@@ -27,6 +27,7 @@ class SourceLine(NamedTuple):
     text: str
     op_id: int | None = None
     detail: str | None = None
+    bytes_moved: int = 0
 
 
 class KernelView(Code, View):
@@ -39,14 +40,13 @@ class KernelView(Code, View):
         self._kernels = 0
 
     @property
-    def caption(self) -> str:
-        return (
-            f"{_LANGUAGES[self.target]}: {counted(self._kernels, 'kernel')}" if self.count else ""
-        )
+    def captions(self) -> list[str]:
+        kernels = f": {counted(self._kernels, 'kernel')}" if self.count else ""
+        return [_LANGUAGES[self.target] + kernels]
 
     @property
     def variant(self) -> str:
-        return _LANGUAGES[self._other_target]
+        return f"Show {_LANGUAGES[self._other_target]}"
 
     @property
     def _other_target(self) -> Target:
@@ -81,9 +81,10 @@ class KernelView(Code, View):
         op = self.scene.op_of(selection)
         ops = self.scene.diff.became(op.id) if op and selection.after is None else [op]
         wanted = {found.id for op in ops if op for found in (op, *op.ancestors())}
-        if self.lines[self.cursor].op_id not in wanted:
+        if not self.cursor or self.lines[self.cursor].op_id not in wanted:
             rows = (row for row, line in enumerate(self.lines) if line.op_id in wanted)
-            self.place_cursor(next(rows, self.cursor))
+            heaviest = max(rows, key=lambda row: self.lines[row].bytes_moved, default=self.cursor)
+            self.place_cursor(heaviest)
 
     def cursor_moved(self) -> None:
         op_id = self.lines[self.cursor].op_id
@@ -98,7 +99,7 @@ class KernelView(Code, View):
         return self.lines[index].text
 
     def draw_row(self, index: int, width: int) -> list[Line]:
-        text, _, detail = self.lines[index]
+        text, _, detail, _ = self.lines[index]
         if detail is None:
             return self.code_lines(text, width, "c")
         return [with_role(fit([(f"{text}  ", "heading"), (detail, "dim")], width), "resting")]
@@ -121,7 +122,7 @@ def _source(program: Program, target: Target) -> Iterator[SourceLine]:
         facts = [threads if target == "cuda" else counted(kernel.grid, "task")]
         facts += [f"launched {kernel.launches:,} times"] * (kernel.launches > 1)
         facts.append(f"moves {size(kernel.bytes_moved)}")
-        yield SourceLine(kernel.title, kernel.op_id, " · ".join(facts))
+        yield SourceLine(kernel.title, kernel.op_id, " · ".join(facts), kernel.bytes_moved)
         yield from (SourceLine(line, kernel.op_id) for line in [*kernel.source.splitlines(), ""])
     if program.helpers:
         yield SourceLine("Helpers", None, "shared by the kernels above")

@@ -27,8 +27,8 @@ class OutputsView(Report):
     _shown: StepVerdict | None = None
 
     @property
-    def caption(self) -> str:
-        return f"backend: {self._shown.backend}" if self._shown else ""
+    def captions(self) -> list[str]:
+        return [f"backend: {self._shown.backend}"] if self._shown else []
 
     def show(self, scene: Scene) -> None:
         self._shown = None

@@ -26,9 +26,9 @@ class TimingsView(Report):
     """A row's target is an op, or the number of a step."""
 
     @property
-    def caption(self) -> str:
+    def captions(self) -> list[str]:
         timing = self.scene and self.scene.session.timings.get(self.scene.step.index)
-        return f"backend: {timing.backend}" if timing else ""
+        return [f"backend: {timing.backend}"] if timing else []
 
     def show(self, scene: Scene) -> None:
         self.wait("Timing…")

@@ -20,6 +20,8 @@ class Choice:
     name: str
     summary: str
     target: Any
+    wraps: bool = False
+    """Whether a long summary goes on in further lines, or is cut."""
 
 
 Offer = Callable[[str], Sequence[Choice]]
@@ -69,7 +71,8 @@ class FilterList(Vertical):
         self.list.write(lambda width: [_entry(choice, longest, width) for choice in choices])
 
     def on_input_submitted(self) -> None:
-        self.list.action_choose()
+        if self.list.target is not None:
+            self.post_message(Document.Chosen(self.list.target))
 
     def action_move(self, rows: int) -> None:
         self.list.action_move(rows)
@@ -81,4 +84,5 @@ class FilterList(Vertical):
 def _entry(choice: Choice, longest: int, width: int) -> Entry:
     column = min(longest, int(width * _NAME_SHARE)) + 2
     name = f"{choice.name}  ".ljust(column)
-    return Entry(fit([(name, "bold"), (choice.summary, "dim")], width), choice.target)
+    line = [(name, "bold"), (choice.summary, "dim")]
+    return Entry(line if choice.wraps else fit(line, width), choice.target, column)
