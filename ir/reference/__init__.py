@@ -7,6 +7,7 @@ registry.py     one small function per op; they are in ops/, linalg/ and fronten
 unset.py        values of which some elements were never written
 buffers.py      memrefs
 lanes.py        run a scalar body for many points at once
+loops.py        run the independent iterations of a loop at once
 limits.py       what is refused as too large or too long
 """
 

@@ -63,7 +63,7 @@ class MemRef:
         """One element, or one for each lane."""
         self._check(writing=False)
         data, unset = self._data[indices], self._unset[indices]
-        return data if unset is np.False_ else marked(data, unset)  # type: ignore[no-any-return]
+        return data if unset is np.False_ else marked(data, unset)
 
     def read(self, key: Any = ...) -> Tracked:
         """A copy of the contents, or of a part."""

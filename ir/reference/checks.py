@@ -1,7 +1,7 @@
 """IREE's `check.expect_*` ops, as `iree-check-module` judges them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,8 +43,8 @@ def _difference(op: Op, actual: Array, expected: Array) -> str:
     if actual.shape != expected.shape:
         return f"the shape is {spell_shape(actual.shape)}, expected {spell_shape(expected.shape)}"
     actual, expected = np.broadcast_arrays(compact(actual), compact(expected))
-    flags: list[str] = ["external_loop", "buffered", "zerosize_ok"]
-    with np.nditer([actual, expected], flags, order="C", buffersize=_CHUNK) as chunks:  # type: ignore[arg-type]
+    flags: Any = ["external_loop", "buffered", "zerosize_ok"]
+    with np.nditer([actual, expected], flags, order="C", buffersize=_CHUNK) as chunks:
         for got, wanted in chunks:
             if not (agrees := _agrees(op, got, wanted)).all():
                 at = int(agrees.argmin())

@@ -50,8 +50,9 @@ def run(
 
     A `wide` run computes every float as an f64. `observer(op, operands, results)` is called
     after each op outside scalar bodies; an array that is writeable may be updated in place
-    later. `around(op, operands, compute)` stands in for each op that computes, also in scalar
-    bodies, and returns its results. At most `limit` ops are executed.
+    later, and in a long loop of loads and stores a scalar may be an array of many iterations.
+    `around(op, operands, compute)` stands in for each op that computes, also in scalar bodies,
+    and returns its results. At most `limit` ops are executed.
     """
     interpreter = Interpreter(wide, observer, around, limit)
     try:

@@ -51,7 +51,9 @@ class Interpreter:
         self.checks: list[Check] = []
         self.loop_indices: Sequence[Array] = ()
         """What `linalg.index` gives."""
-        self._executed = 0
+        self.lane_shape: tuple[int, ...] = ()
+        """Of the iterations of the enclosing loops that are running at once."""
+        self.executed = 0
         self._depth = 0
         self._prepared: dict[Any, Any] = {}
 
@@ -81,7 +83,7 @@ class Interpreter:
 
     def expect(self, count: int) -> None:
         """Refuse at once what would take more than the ops that are left."""
-        if self._executed + count > self.limit:
+        if self.executed + count > self.limit:
             raise Unsupported(f"it would take more than the limit of {self.limit:,} ops in one run")
 
     def call(self, function: Op, arguments: Sequence[Any]) -> list[Any]:
@@ -120,7 +122,7 @@ class Interpreter:
     def follow(self, plan: Schedule, at_end: Callable[[], None] | None = None) -> list[Any]:
         """Run a schedule. `at_end` is called while the terminator's values are still there."""
         values = self.values
-        self._executed += len(plan.steps) + 1
+        self.executed += len(plan.steps) + 1
         self.expect(0)
         observer = self.observer if plan.is_observed else None
         for step in plan.steps:

@@ -19,10 +19,12 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _MODULES = {
     **dict.fromkeys(("arith", "math", "index", "complex", "ub"), "ops.scalars"),
     **dict.fromkeys(("scf", "cf", "func", "builtin"), "ops.control"),
-    **dict.fromkeys(("memref", "bufferization"), "ops.memrefs"),
-    **dict.fromkeys(("util", "flow", "hal", "check", "iree_tensor_ext"), "ops.iree"),
+    **dict.fromkeys(("memref", "bufferization"), "ops.memrefs ops.variables"),
+    **dict.fromkeys(("hal", "check"), "ops.iree"),
+    **dict.fromkeys(("flow", "iree_tensor_ext"), "ops.iree ops.dispatches"),
     **dict.fromkeys(("ml_program", "tf", "tf_device"), "ops.variables"),
     **dict.fromkeys(("torch", "torch_c", "stablehlo", "chlo", "tosa"), "frontends"),
+    "util": "ops.iree ops.variables",
     "affine": "ops.affine",
     "linalg": "linalg.ops",
     "tensor": "ops.tensors",
@@ -72,5 +74,5 @@ def find_handler(op: Op) -> Handler | None:
 
 @cache
 def _import_handlers(dialect: str) -> None:
-    if dialect in _MODULES:
-        import_module(f"ir.reference.{_MODULES[dialect]}")
+    for module in _MODULES.get(dialect, "").split():
+        import_module(f"ir.reference.{module}")

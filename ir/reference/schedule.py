@@ -8,8 +8,15 @@ from ir.model import Block, Op, Value
 from ir.reference.registry import Handler, Mode, find_handler
 
 _CONTROL_DIALECTS = ("builtin", "func", "util", "flow", "scf", "affine", "memref", "tf_device")
-_CONTROL_OPS = ("stablehlo.while", "stablehlo.if", "stablehlo.case", "torch.prim.If")
-_CONTROL_OPS += ("torch.prim.Loop", "tosa.cond_if", "tosa.while_loop")
+_CONTROL_OPS = (
+    "stablehlo.while",
+    "stablehlo.if",
+    "stablehlo.case",
+    "torch.prim.If",
+    "torch.prim.Loop",
+    "tosa.cond_if",
+    "tosa.while_loop",
+)
 
 
 @dataclass(slots=True)

@@ -42,10 +42,10 @@ def mask_of(value: Tracked) -> Array:
     return value.unset if isinstance(value, Partial) else np.broadcast_to(False, value.shape)
 
 
-def marked(data: Array, unset: Any) -> Tracked:
+def marked(data: Any, unset: Any) -> Tracked:
     """`data`, unset where `unset` (which may be None, or smaller and broadcast) says."""
     if unset is None or not compact(unset).any():
-        return data
+        return data  # type: ignore[no-any-return]
     return Partial(*np.broadcast_arrays(data, unset))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ir.scalar import numerics
@@ -121,7 +120,10 @@ _INTEGER: dict[str, Entry] = {
 
 
 def _least_normal(op: Instance) -> tuple[float, str]:
-    least = float(ml_dtypes.finfo(dtype_of(op.operands[0])).smallest_normal)
+    import ml_dtypes  # Slow to import, and seldom needed.
+
+    finfo: Any = ml_dtypes.finfo
+    least = float(finfo(dtype_of(op.operands[0])).smallest_normal)
     return least, c_literal(least, op.operands[0])
 
 

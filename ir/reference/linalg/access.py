@@ -74,7 +74,8 @@ class Access:
     def _in_loops(self, array: Array) -> Array:
         if not self.is_strided:
             return array
-        strides, corner = [0] * len(self._sizes), []
+        strides = [0] * len(self._sizes)
+        corner: list[Any] = []
         for axis, form in enumerate(self._forms):
             assert form is not None
             weights, offset = form

@@ -13,9 +13,11 @@ from ir.reference.linalg.access import Access, loops_of
 from ir.reference.linalg.analysis import Analysis, Output
 from ir.reference.linalg.reductions import accumulate
 from ir.reference.unset import Partial, Tracked, compact, data_of, moved, settled
+from ir.types import Array
 
 _MATRIX_ELEMENTS = 2**21
 """Of each factor and of the result, in one call to BLAS."""
+_OVERLAP_EFFORT = 10_000
 _NARROW_POINTS = 2**24
 _NARROW_BLOCK = 16
 """Up to so many points, a matmul rounds a narrow accumulator at every term. A larger one rounds
@@ -55,6 +57,25 @@ class Nest:
                 if isinstance(init := settled(init), Partial):
                     start = Partial(start, np.array(init.unset, order="C"))
             self.targets.append(self._access(start, position))
+
+    def reads_what_it_writes(self) -> bool:
+        """Whether one point may read from a memref what another writes, so that order counts."""
+        if self.view.op.results:
+            return False
+        loads = (op for op in self.view.op.walk() if op.name.endswith(".load"))
+        loaded = [
+            self.run.values[op.operands[0]] for op in loads if op.operands[0] in self.run.values
+        ]
+        read = [buffer.peek() for buffer in loaded] + [a.data for a in self.inputs if a]
+        for target in self.targets:
+            is_elementwise = target.is_strided and target.data.size == math.prod(self.sizes)
+            for source in read:
+                is_in_place = source.__array_interface__ == target.data.__array_interface__
+                if not (is_in_place and is_elementwise and not loaded) and _overlap(
+                    source, target.data
+                ):
+                    return True
+        return False
 
     def read_inputs(self, box: lanes.Box) -> list[Tracked | None]:
         return [access.read(box) if access else None for access in self.inputs]
@@ -110,7 +131,7 @@ class Nest:
             for output, target in zip(outputs, self.targets, strict=True):
                 own = [next(terms) for _ in output.terms]
                 if output.combiner:
-                    own = [accumulate(output, target.read(box), own, list(map(len, box)), run.wide)]
+                    own = [accumulate(output, target.read(box), own, box, self.sizes, run.wide)]
                 target.write(box, own[0])
 
     def _extents(self, outputs: list[Output]) -> list[int]:
@@ -139,6 +160,13 @@ def unaliased(values: list[Tracked]) -> list[Tracked]:
     ]
 
 
+def _overlap(left: Array, right: Array) -> bool:
+    try:
+        return bool(np.shares_memory(left, right, max_work=_OVERLAP_EFFORT))  # type: ignore[arg-type]
+    except np.exceptions.TooHardError:
+        return True
+
+
 def _shrink(extents: list[int], loops: Any, elements: int) -> None:
     while math.prod(extents[loop] for loop in loops) > elements:
         longest = max(sorted(loops), key=extents.__getitem__)
@@ -146,7 +174,7 @@ def _shrink(extents: list[int], loops: Any, elements: int) -> None:
 
 
 def _contents(operand: Any) -> Tracked:
-    return operand.arrays() if isinstance(operand, MemRef) else settled(operand)  # type: ignore[no-any-return]
+    return operand.arrays() if isinstance(operand, MemRef) else settled(operand)
 
 
 def _laid_out(value: Tracked, sizes: Sequence[int], order: Any) -> Tracked:

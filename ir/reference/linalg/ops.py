@@ -32,18 +32,18 @@ def _structured(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
     if results := nest.at_once():
         return results
     nest.open_targets()
-    if analysis.outputs is not None:
-        nest.in_chunks(analysis.outputs)
-    elif analysis.is_lanewise:
+    if not analysis.is_lanewise or nest.reads_what_it_writes():
+        sequential.point_by_point(nest)
+    elif analysis.outputs is None:
         sequential.in_order(nest)
     else:
-        sequential.point_by_point(nest)
+        nest.in_chunks(analysis.outputs)
     return [target.result() for target in nest.targets] if op.results else []
 
 
 @handles("linalg.index", mode=Mode.TRACKS, lanewise=True)
 def _index(run: Interpreter, op: Op) -> Array:
-    return run.loop_indices[op.attributes["dim"]]  # type: ignore[no-any-return]
+    return run.loop_indices[op.attributes["dim"]]
 
 
 @handles("linalg.softmax", mode=Mode.TRACKS)
@@ -87,6 +87,6 @@ def _unpack(run: Interpreter, op: Op, source: Any, init: Any, *rest: Any) -> Any
 
     def unpacked(array: Array) -> Array:
         padded = array.transpose(np.argsort(packing.order)).reshape(packing.padded)
-        return padded[(*map(slice, init.shape), ...)]
+        return padded[tuple(map(slice, init.shape))]
 
     return delivered(moved(unpacked, contents(source)), init)

@@ -1,7 +1,8 @@
 """Combine a chunk of terms into the accumulator, along the reduced loops.
 
-linalg leaves the order of a reduction open. Sums in f32 and f64 are blocked, as any backend's
-are. A narrower accumulator is rounded term by term, so that it loses what it really would.
+A short sum is added term by term, as its loops say. A long one in f32 or f64 is blocked, as any
+backend's is. A narrower accumulator is always rounded term by term, so that it loses what it
+really would.
 """
 
 import math
@@ -10,12 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from ir.reference.lanes import Box
 from ir.reference.linalg.analysis import Output
 from ir.reference.unset import Partial, Tracked, as_dtype, data_of, marked
 from ir.scalar import convert, held_dtype
 from ir.types import Array
 
 _ROUNDING: dict[str, np.ufunc] = {"arith.addf": np.add, "arith.mulf": np.multiply}
+_SHORT_SUM = 1024
 _ROWS_WORTH_A_CALL = 256
 
 
@@ -23,18 +26,20 @@ def accumulate(
     output: Output,
     accumulator: Tracked,
     terms: Sequence[Tracked],
-    extents: Sequence[int],
+    box: Box,
+    sizes: Sequence[int],
     wide: bool,
 ) -> Tracked:
     """All values have one axis per loop, or none. The result has size 1 along the reduced."""
     assert output.combiner is not None
     name, element, axes = output.combiner.name, output.combiner.results[0], output.reduced
-    dtype = held_dtype(element, wide)
+    dtype, extents = held_dtype(element, wide), [len(span) for span in box]
+    is_short = not wide and math.prod(sizes[axis] for axis in axes) <= _SHORT_SUM
     arrays = [_along(as_dtype(data_of(term), dtype), axes, extents) for term in terms]
     combine, start = output.combiner.numpy(wide), data_of(accumulator)
     if len(arrays) == 2:
-        (total,) = combine(start, convert(_contract(*arrays, axes), element, wide))
-    elif name in _ROUNDING and dtype.itemsize < 4:
+        (total,) = combine(start, convert(_contract(arrays[0], arrays[1], axes), element, wide))
+    elif name in _ROUNDING and (is_short or dtype.itemsize < 4):
         total = _in_order(_ROUNDING[name], start, arrays[0], axes)
     elif name == "arith.addf":
         (total,) = combine(start, np.add.reduce(arrays[0], axes, keepdims=True, initial=-0.0))

@@ -11,8 +11,8 @@ from ir.affine import AffineMap
 from ir.errors import Fault, Unsupported
 from ir.model import Op
 from ir.reference.interpreter import Interpreter, integer
+from ir.reference.loops import points, span
 from ir.reference.ops import memrefs
-from ir.reference.ops.control import points, span
 from ir.reference.registry import Mode, handles
 from ir.reference.shapes import mixed
 from ir.reference.unset import Tracked, any_unset, data_of, marked
@@ -31,7 +31,7 @@ def _evaluate(run: Interpreter, op: Op, *operands: Any) -> Tracked:
     return marked(np.int64(value), any_unset(operands))
 
 
-@handles("affine.load", mode=Mode.TRACKS)
+@handles("affine.load", mode=Mode.TRACKS, lanewise=True)
 def _load(run: Interpreter, op: Op, buffer: Any, *operands: Any) -> Tracked:
     return memrefs.load(run, op, buffer, *_apply(op.attributes["map"], operands))
 
@@ -51,7 +51,7 @@ def _for(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
     lows, highs, carried = run.operand_groups(op)
     low = max(op.attributes["lowerBoundMap"](*map(integer, lows)))
     high = min(op.attributes["upperBoundMap"](*map(integer, highs)))
-    for indices in points(run, [span(low, high, op.attributes["step"])]):
+    for indices in points(run, op, [span(low, high, op.attributes["step"])]):
         carried = run.block(op.body, [*indices, *carried])
     return carried
 
@@ -61,7 +61,7 @@ def _if(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
     condition = op.attributes["condition"]
     values = zip(condition.constraints(*map(data_of, operands)), condition.equalities, strict=True)
     tests = [value == 0 if is_equality else value >= 0 for value, is_equality in values]
-    holds = marked(reduce(np.logical_and, tests, np.True_), any_unset(operands))
+    holds = marked(np.all(np.broadcast_arrays(True, *tests), axis=0), any_unset(operands))
     region = op.regions[0 if integer(holds) else 1]
     return run.region(region, []) if region else []
 
@@ -73,7 +73,7 @@ def _parallel(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
     highs = map(min, _bounds(attributes["upperBoundsMap"], attributes["upperBoundsGroups"], rest))
     kinds, elements = attributes["reductions"], [value.type.element for value in op.results]
     totals: list[Any] = []
-    for indices in points(run, list(map(span, lows, highs, attributes["steps"]))):
+    for indices in points(run, op, list(map(span, lows, highs, attributes["steps"]))):
         terms = run.block(op.body, indices)
         steps = zip(kinds, elements, totals, terms, strict=False)
         totals = [memrefs.combined(run, *step) for step in steps] or terms

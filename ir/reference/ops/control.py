@@ -1,35 +1,18 @@
 """Loops, branches and calls. Branches between blocks are in the interpreter itself."""
 
-import math
-from collections.abc import Iterator, Sequence
 from typing import Any
-
-import numpy as np
 
 from ir.errors import Fault, Unsupported
 from ir.model import Op
 from ir.reference import limits
 from ir.reference.interpreter import Interpreter, integer
+from ir.reference.loops import points, span
 from ir.reference.ops.tensors import bitcast, insert_slice
 from ir.reference.registry import Mode, handles
 from ir.reference.schedule import schedule
 from ir.reference.shapes import mixed
-from ir.reference.unset import Partial, settled
+from ir.reference.unset import Partial, data_of, settled
 from ir.scalar import convert
-
-
-def span(low: int, high: int, step: int) -> range:
-    if step <= 0:
-        raise Fault(f"the loop's step is {step}, but must be positive")
-    return range(low, high, step)
-
-
-def points(run: Interpreter, spans: Sequence[range]) -> Iterator[list[Any]]:
-    """The indices of a loop nest, in row-major order."""
-    counts = [max(0, -((each.start - each.stop) // each.step)) for each in spans]
-    run.expect(math.prod(counts))
-    for point in np.ndindex(*counts) if 0 not in counts else ():
-        yield [np.int64(each[n]) for each, n in zip(spans, point, strict=True)]
 
 
 @handles("scf.for", mode=Mode.OWNS, lanewise=True)
@@ -38,10 +21,10 @@ def _for(run: Interpreter, op: Op, low: Any, high: Any, step: Any, *carried: Any
     bounds = [integer(low), integer(high), integer(step)]
     if "unsignedCmp" in op.attributes:
         bounds = [bound % 2**type.bits for bound in bounds]
-    start, turns = bounds[0], span(0, bounds[1] - bounds[0], bounds[2])
     values = list(carried)
-    for (offset,) in points(run, [turns]):
-        index = offset + start if type.element == "index" else convert(offset + start, type.element)
+    for (index,) in points(run, op, [span(0, bounds[1] - bounds[0], bounds[2])]):
+        index = index + data_of(low)
+        index = index if type.element == "index" else convert(index, type.element)
         values = run.block(op.body, [index, *values])
     return values
 
@@ -95,7 +78,7 @@ def _forall(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
             except Fault as fault:
                 raise Fault(f"{insert.name}: {fault.cause}", insert.source) from None
 
-    for indices in points(run, spans):
+    for indices in points(run, op, spans):
         run.values.update(zip(op.body.arguments, [*indices, *shared], strict=True))
         run.follow(run.once(schedule, op.body), at_end=publish)
     return results
@@ -107,7 +90,7 @@ def _parallel(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
     bounds = [integer(value) for value in operands[: 3 * rank]]
     totals = list(operands[3 * rank :])
     spans = list(map(span, bounds[:rank], bounds[rank : 2 * rank], bounds[2 * rank :]))
-    for indices in points(run, spans):
+    for indices in points(run, op, spans):
         terms = zip(op.body.terminator.regions, totals, run.block(op.body, indices), strict=True)
         totals = [run.region(combiner, [total, term])[0] for combiner, total, term in terms]
     return totals

@@ -147,6 +147,3 @@ def _update(run: Interpreter, op: Op, target: Tracked, *rest: Any) -> Tracked:
     _, _, starts, (update,), _ = run.operand_groups(op)
     part = Slice([integer(start) for start in starts], update.shape, [1] * len(starts))
     return updated(target, part.key(target.shape), update)
-
-
-handles("flow.dispatch.region", mode=Mode.OWNS)(control.execute_region)

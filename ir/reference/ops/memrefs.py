@@ -80,7 +80,7 @@ def _realloc(run: Interpreter, op: Op, old: MemRef, *size: Any) -> MemRef:
     return new
 
 
-@handles("memref.load", mode=Mode.TRACKS)
+@handles("memref.load", mode=Mode.TRACKS, lanewise=True)
 def load(run: Interpreter, op: Op, buffer: MemRef, *indices: Any) -> Tracked:
     return buffer.load(tensors.element_key(buffer.shape, indices))
 

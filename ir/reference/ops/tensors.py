@@ -214,7 +214,9 @@ def _pad(run: Interpreter, op: Op, source: Tracked, *dynamic: Any) -> Tracked:
 def _coordinates(shape: Sequence[int], axes: Sequence[int], indices: Any) -> tuple[Any, ...]:
     """The index of the slices that `gather` and `scatter` move, in the order of their result."""
     batch = indices.shape[:-1]
-    key = [grid.reshape((1,) * len(batch) + grid.shape) for grid in np.indices(shape, sparse=True)]
+    key: list[Any] = [
+        grid.reshape((1,) * len(batch) + grid.shape) for grid in np.indices(shape, sparse=True)
+    ]
     for column, axis in enumerate(axes):
         key[axis] = moved(lambda a: a[..., column].reshape(batch + (1,) * len(shape)), indices)  # noqa: B023
     return element_key(shape, key)

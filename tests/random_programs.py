@@ -1,0 +1,536 @@
+"""Seeded random programs on tensors: `program(seed)` gives the text of `@main` and its inputs.
+
+Every backend must give *exactly* the same outputs. Integers wrap around, and floats are kept to
+quarters between -4 and 4, so that no sum or product rounds, whatever its order.
+"""
+
+import math
+import random
+from typing import NamedTuple
+
+import numpy as np
+
+from ir.affine import AffineMap, Binary, Dim
+from ir.editor import Editor
+from ir.types import parse_type, tensor_type
+from passes.generic_text import Operand, generic, picking
+
+ELEMENTS = ("f32", "f32", "f32", "f64", "f16", "i8", "i32", "i32", "i64")
+SIZES = (1, 2, 3, 4, 5, 7, 8, 13, 16, 33)
+MAX_ELEMENTS = 4096
+FLOAT_OPS = ["addf", "subf", "mulf", "maximumf", "minimumf", "maxnumf", "minnumf"]
+INTEGER_OPS = ["addi", "subi", "muli", "andi", "ori", "xori", "maxsi", "minsi", "maxui", "minui"]
+GUARDED_OPS = ["divsi", "divui", "remsi", "remui", "ceildivsi", "shli", "shrsi", "shrui"]
+BUFFERIZE = "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops}"
+
+
+class Program(NamedTuple):
+    text: str
+    inputs: list
+
+
+class Tensor(NamedTuple):
+    name: str
+    shape: tuple
+    element: str
+
+    @property
+    def type(self):
+        return tensor_type(self.shape, self.element)
+
+    @property
+    def rank(self):
+        return len(self.shape)
+
+    def __str__(self):
+        return f"{self.name} : {self.type}"
+
+
+def program(seed, length=6):
+    builder = Builder(seed)
+    for _ in range(length):
+        builder.grow()
+    return builder.finish()
+
+
+def lowered(snapshot, pipeline):
+    """The same program after some of MLIR's own passes."""
+    if not pipeline:
+        return snapshot
+    editor = Editor(snapshot)
+    editor.run_pipeline(f"builtin.module({pipeline})")
+    return editor.finish()
+
+
+def listed(items):
+    return f"[{', '.join(map(str, items))}]"
+
+
+def is_float(element):
+    return parse_type(element).is_float
+
+
+class Builder:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.numbers = np.random.default_rng(seed)
+        self.arguments, self.inputs, self.lines, self.pool, self.used = [], [], [], [], set()
+        self.count = 0
+
+    def grow(self):
+        pick = self.random.choice
+        if self.pool and self.random.random() < 0.85:
+            x = pick(self.pool[-3:])
+        else:
+            x = self.argument(
+                [pick(SIZES[:8]) for _ in range(pick((0, 1, 2)))] + [pick(SIZES)], pick(ELEMENTS)
+            )
+        is_plain = x.rank == 0 or math.prod(x.shape) > MAX_ELEMENTS
+        self.used.add(x)
+        self.pool.append((elementwise if is_plain else pick(RULES))(self, x))
+
+    def finish(self):
+        results = [x for x in self.pool if x not in self.used]
+        types = ", ".join(str(x.type) for x in results)
+        head = f"func.func @main({', '.join(map(str, self.arguments))}) -> ({types}) {{"
+        end = f"return {', '.join(x.name for x in results)} : {types}"
+        return Program("\n".join([head, *self.lines, end, "}"]), self.inputs)
+
+    def fresh(self):
+        self.count += 1
+        return f"%v{self.count}"
+
+    def emit(self, text):
+        name = self.fresh()
+        self.lines.append(f"{name} = {text}")
+        return name
+
+    def define(self, shape, element, text):
+        """`{type}` in the text stands for the result's type."""
+        return Tensor(
+            self.emit(text.replace("{type}", str(tensor_type(shape, element)))),
+            tuple(shape),
+            element,
+        )
+
+    def argument(self, shape, element):
+        x = Tensor(self.fresh(), tuple(shape), element)
+        bound = 16 if is_float(element) else self.random.choice((9, 2 ** (x.type.bits - 1) - 1))
+        values = self.numbers.integers(-bound, bound, shape, endpoint=True)
+        self.arguments.append(x)
+        self.inputs.append(
+            np.asarray(values / 4 if is_float(element) else values).astype(x.type.dtype)
+        )
+        return x
+
+    def like(self, shape, element):
+        matching = [x for x in self.pool if (x.shape, x.element) == (tuple(shape), element)]
+        return self.random.choice(matching) if matching else self.argument(shape, element)
+
+    def constant(self, value, element):
+        return self.emit(
+            f"arith.constant {float(value) if is_float(element) else value} : {element}"
+        )
+
+    def empty(self, shape, element):
+        return self.define(shape, element, "tensor.empty() : {type}")
+
+    def filled(self, shape, element):
+        value = self.constant(self.random.choice((0, 0, 1, -2)), element)
+        empty = self.empty(shape, element)
+        return self.define(
+            shape, element, f"linalg.fill ins({value} : {element}) outs({empty}) -> {{type}}"
+        )
+
+    def generic(self, ins, outs, body):
+        """`ins` and `outs` pair tensors with maps. `body()` emits ops and returns the values to yield."""
+        outer, self.lines = self.lines, []
+        self.lines.append(
+            f"linalg.yield {', '.join(body())} : {', '.join(x.element for x, _ in outs)}"
+        )
+        inner, self.lines, name = self.lines, outer, self.fresh()
+        ins, inits = ([Operand(x.name, x.type, map) for x, map in side] for side in (ins, outs))
+        self.lines.append(generic(f"{name}:{len(outs)}", ins, inits, inner))
+        return [x._replace(name=f"{name}#{n}") for n, (x, _) in enumerate(outs)]
+
+    def mapped(self, ins, shape, element, body):
+        whole = picking(len(shape), range(len(shape)))
+        ins = [x if isinstance(x[0], Tensor) else (x, whole) for x in ins]
+        return self.generic(ins, [(self.empty(shape, element), whole)], lambda: [body()])[0]
+
+    def tamed(self, value, element):
+        if not is_float(element):
+            return value
+        four, quarter = self.constant(4, element), self.constant(0.25, element)
+        value = self.emit(f"arith.minimumf {value}, {four} : {element}")
+        value = self.emit(f"arith.maximumf {value}, {self.constant(-4, element)} : {element}")
+        value = self.emit(f"arith.mulf {value}, {four} : {element}")
+        rounding = self.random.choice(("floor", "ceil", "roundeven"))
+        if element == "f64":  # IREE cannot link these functions for f64.
+            value = self.emit(f"arith.fptosi {value} : f64 to i32")
+            value = self.emit(f"arith.sitofp {value} : i32 to f64")
+        else:
+            value = self.emit(f"math.{rounding} {value} : {element}")
+        return self.emit(f"arith.mulf {value}, {quarter} : {element}")
+
+    def tamed_tensor(self, x):
+        return (
+            self.mapped([x], x.shape, x.element, lambda: self.tamed("%in0", x.element))
+            if is_float(x.element)
+            else x
+        )
+
+    def combined(self, a, b, element):
+        pick, chance = self.random.choice, self.random.random()
+        if chance < 0.2:
+            test = pick(
+                ("cmpf olt", "cmpf uge", "cmpf one")
+                if is_float(element)
+                else ("cmpi slt", "cmpi ugt", "cmpi ne")
+            )
+            return self.emit(
+                f"arith.select {self.emit(f'arith.{test}, {a}, {b} : {element}')}, {b}, {a} : {element}"
+            )
+        if chance < 0.45 and not is_float(element):
+            b = self.emit(f"arith.andi {b}, {self.constant(6, element)} : {element}")
+            b = self.emit(f"arith.ori {b}, {self.constant(1, element)} : {element}")
+            return self.emit(f"arith.{pick(GUARDED_OPS)} {a}, {b} : {element}")
+        return self.tamed(
+            self.emit(
+                f"arith.{pick(FLOAT_OPS if is_float(element) else INTEGER_OPS)} {a}, {b} : {element}"
+            ),
+            element,
+        )
+
+    def converted(self, value, source, target):
+        if source == target:
+            return value
+        grows = parse_type(target).bits > parse_type(source).bits
+        if is_float(source):
+            cast = "fptosi" if not is_float(target) else "extf" if grows else "truncf"
+        elif is_float(target):
+            value = self.emit(f"arith.remsi {value}, {self.constant(5, source)} : {source}")
+            cast = "sitofp"
+        else:
+            cast = self.random.choice(("extsi", "extui")) if grows else "trunci"
+        return self.emit(f"arith.{cast} {value} : {source} to {target}")
+
+    def index(self, axis, element):
+        index = self.emit(f"linalg.index {axis} : index")
+        return self.converted(self.emit(f"arith.index_cast {index} : index to i32"), "i32", element)
+
+    def summable(self, x):
+        """An f16 sum would round."""
+        if x.element != "f16":
+            return x
+        return self.mapped([x], x.shape, "f32", lambda: self.converted("%in0", "f16", "f32"))
+
+    def reshaped(self, x, shape):
+        def grouped(rank):
+            return listed([listed(range(rank))])
+
+        size = math.prod(shape)
+        if x.rank > 1:
+            x = self.define(
+                [size],
+                x.element,
+                f"tensor.collapse_shape {x.name} {grouped(x.rank)} : {x.type} into {{type}}",
+            )
+        if len(shape) == 1:
+            return x
+        text = f"tensor.expand_shape {x.name} {grouped(len(shape))} output_shape {listed(shape)} : {x.type} into {{type}}"
+        return self.define(shape, x.element, text)
+
+    def factors(self, size, count):
+        if count == 1:
+            return [size]
+        factor = self.random.choice([n for n in range(1, size + 1) if size % n == 0 and n <= 16])
+        return [*self.factors(size // factor, count - 1), factor]
+
+    def window(self, shape):
+        offsets = [self.random.randrange((size + 1) // 2) for size in shape]
+        strides = [self.random.choice((1, 1, 2, 3)) for _ in shape]
+        sizes = [
+            -((offset - size) // stride)
+            for offset, size, stride in zip(offsets, shape, strides, strict=True)
+        ]
+        return sizes, f"{listed(offsets)} {listed(sizes)} {listed(strides)}"
+
+
+def elementwise(b, x):
+    order = b.random.sample(range(x.rank), x.rank)
+    shape = [x.shape[order.index(loop)] for loop in range(x.rank)]
+    axes = b.random.sample(range(x.rank), b.random.randint(0, x.rank))
+    other, target = (
+        b.like([shape[axis] for axis in axes], x.element),
+        b.random.choice((x.element, *ELEMENTS[2:])),
+    )
+
+    def body():
+        value = b.combined("%in0", "%in1", x.element)
+        if x.rank and b.random.random() < 0.4:
+            value = b.combined(value, b.index(b.random.randrange(x.rank), x.element), x.element)
+        return b.converted(value, x.element, target)
+
+    return b.mapped(
+        [(x, picking(x.rank, order)), (other, picking(x.rank, axes))], shape, target, body
+    )
+
+
+def reduction(b, x):
+    x = b.summable(x)
+    kept = sorted(b.random.sample(range(x.rank), b.random.randrange(x.rank)))
+    names = ("addf", "addf", "maximumf", "minnumf") if is_float(x.element) else INTEGER_OPS
+    combiner = b.random.choice([name for name in names if name != "subi"])
+    out = (b.filled([x.shape[axis] for axis in kept], x.element), picking(x.rank, kept))
+
+    def body():
+        term = b.combined("%in0", "%in0", x.element) if b.random.random() < 0.3 else "%in0"
+        return [b.emit(f"arith.{combiner} {term}, %out0 : {x.element}")]
+
+    return b.tamed_tensor(b.generic([(x, picking(x.rank, range(x.rank)))], [out], body)[0])
+
+
+def argmax(b, x):
+    axis = b.random.randrange(x.rank)
+    kept = [n for n in range(x.rank) if n != axis]
+    outs = [
+        (b.filled([x.shape[n] for n in kept], element), picking(x.rank, kept))
+        for element in (x.element, "i32")
+    ]
+
+    def body():
+        wins = b.emit(
+            f"arith.{'cmpf ogt' if is_float(x.element) else 'cmpi sgt'}, %in0, %out0 : {x.element}"
+        )
+        best = b.emit(f"arith.select {wins}, %in0, %out0 : {x.element}")
+        return [best, b.emit(f"arith.select {wins}, {b.index(axis, 'i32')}, %out1 : i32")]
+
+    best, where = b.generic([(x, picking(x.rank, range(x.rank)))], outs, body)
+    b.pool.append(best)
+    return where
+
+
+def matmul(b, x):
+    x = b.summable(x)
+    *batch, m, k = b.factors(math.prod(x.shape), b.random.choice((2, 2, 3)))
+    n, name = b.random.choice(SIZES[:8]), "batch_matmul" if batch else "matmul"
+    left, right = b.reshaped(x, [*batch, m, k]), b.like([*batch, k, n], x.element)
+    out = b.filled([*batch, m, n], "i32" if x.element == "i8" else x.element)
+    text = f"linalg.{name} ins({left.name}, {right.name} : {left.type}, {right.type}) outs({out}) -> {{type}}"
+    return b.tamed_tensor(b.define(out.shape, out.element, text))
+
+
+def convolution(b, x):
+    x = b.summable(x)
+    height, width, channels = b.factors(math.prod(x.shape), 3)
+    image = b.reshaped(x, [1, height, width, channels])
+    stride, dilation = b.random.choice((1, 2)), b.random.choice((1, 1, 2))
+    window = [b.random.randint(1, min(3, (size - 1) // dilation + 1)) for size in (height, width)]
+    sizes = [
+        (size - (w - 1) * dilation - 1) // stride + 1
+        for size, w in zip((height, width), window, strict=True)
+    ]
+    name, extra = b.random.choice(
+        [
+            ("conv_2d_nhwc_hwcf", [channels, 3]),
+            ("depthwise_conv_2d_nhwc_hwc", [channels]),
+            ("pooling_nhwc_max", []),
+        ]
+    )
+    weights = b.like(window + extra, x.element) if extra else b.empty(window, x.element)
+    out = b.filled([1, *sizes, (extra or [channels])[-1]], x.element)
+    steps = f"{{strides = dense<{stride}> : tensor<2xi64>, dilations = dense<{dilation}> : tensor<2xi64>}}"
+    text = f"linalg.{name} {steps} ins({image.name}, {weights.name} : {image.type}, {weights.type}) outs({out}) -> {{type}}"
+    return b.tamed_tensor(b.define(out.shape, out.element, text))
+
+
+def strided_read(b, x):
+    half, size = Binary("floordiv", Dim(0), 2), x.shape[0]
+    first, size = b.random.choice([(half, 2 * size), (Binary("*", Dim(0), 2), (size + 1) // 2)])
+    map = AffineMap(x.rank, (first, *(Dim(n) for n in range(1, x.rank))))
+    return b.mapped([(x, map)], [size, *x.shape[1:]], x.element, lambda: "%in0")
+
+
+def reshape(b, x):
+    return b.reshaped(
+        x, b.factors(math.prod(x.shape), b.random.choice([n for n in (1, 2, 3) if n != x.rank]))
+    )
+
+
+def extract_slice(b, x):
+    sizes, text = b.window(x.shape)
+    return b.define(sizes, x.element, f"tensor.extract_slice {x.name}{text} : {x.type} to {{type}}")
+
+
+def insert_slice(b, x):
+    sizes, text = b.window(x.shape)
+    part = b.like(sizes, x.element)
+    if b.random.random() < 0.5:
+        b.used.discard(x)  # The old value is returned too, so the insert cannot be in place.
+    return b.define(
+        x.shape,
+        x.element,
+        f"tensor.insert_slice {part.name} into {x.name}{text} : {part.type} into {{type}}",
+    )
+
+
+def pad(b, x):
+    low, high = ([b.random.randrange(3) for _ in x.shape] for _ in range(2))
+    indices = ", ".join(f"%i{n}: index" for n in range(x.rank))
+    body = f"{{ ^bb0({indices}): tensor.yield {b.constant(3, x.element)} : {x.element} }}"
+    shape = list(map(sum, zip(low, x.shape, high, strict=True)))
+    return b.define(
+        shape,
+        x.element,
+        f"tensor.pad {x.name} low{listed(low)} high{listed(high)} {body} : {x.type} to {{type}}",
+    )
+
+
+def concat(b, x):
+    axis, other = b.random.randrange(x.rank), b.like(x.shape, x.element)
+    shape = [size * (1 + (n == axis)) for n, size in enumerate(x.shape)]
+    return b.define(
+        shape,
+        x.element,
+        f"tensor.concat dim({axis}) {x.name}, {other.name} : ({x.type}, {x.type}) -> {{type}}",
+    )
+
+
+def gather(b, x):
+    shape = [b.random.choice(SIZES[:6]), *x.shape[1:]]
+
+    def body():
+        row = b.emit(f"arith.remui %in0, {b.constant(x.shape[0], 'i32')} : i32")
+        indices = [b.emit(f"arith.index_cast {row} : i32 to index")]
+        indices += [b.emit(f"linalg.index {axis} : index") for axis in range(1, x.rank)]
+        return b.emit(f"tensor.extract {x.name}{listed(indices)} : {x.type}")
+
+    return b.mapped([(b.like(shape[:1], "i32"), picking(x.rank, [0]))], shape, x.element, body)
+
+
+def pack(b, x):
+    axis, tile = b.random.randrange(x.rank), b.random.choice((2, 3, 4))
+    out = b.empty(
+        [-(-size // tile) if n == axis else size for n, size in enumerate(x.shape)] + [tile],
+        x.element,
+    )
+    layout = f"inner_dims_pos = [{axis}] inner_tiles = [{tile}]"
+    padding = f"padding_value({b.constant(1, x.element)} : {x.element})"
+    packed = b.define(
+        out.shape,
+        x.element,
+        f"linalg.pack {x.name} {padding} {layout} into {out.name} : {x.type} -> {{type}}",
+    )
+    if x.rank < 3 and b.random.random() < 0.5:
+        return packed
+    changed = b.mapped(
+        [packed], packed.shape, x.element, lambda: b.combined("%in0", "%in0", x.element)
+    )
+    plain = b.empty(x.shape, x.element)
+    return b.define(
+        x.shape,
+        x.element,
+        f"linalg.unpack {changed.name} {layout} into {plain.name} : {changed.type} -> {{type}}",
+    )
+
+
+def tiled_loop(b, x):
+    """Tiles along one axis, the last of which may be short."""
+    axis, step, other = (
+        b.random.randrange(x.rank),
+        b.random.choice((1, 2, 3, 4)),
+        b.like(x.shape, x.element),
+    )
+    result, i, carried, size = x._replace(name=b.fresh()), b.fresh(), b.fresh(), x.shape[axis]
+    start, is_parallel = (
+        b.random.choice((other, b.empty(x.shape, x.element))),
+        b.random.random() < 0.5,
+    )
+    if is_parallel:
+        head = f"scf.forall ({i}) = (0) to ({size}) step ({step}) shared_outs"
+    else:
+        low, high, stride = (b.constant(n, "index") for n in (0, size, step))
+        head = f"scf.for {i} = {low} to {high} step {stride} iter_args"
+    b.lines.append(f"{result.name} = {head}({carried} = {start.name}) -> ({x.type}) {{")
+    length = b.emit(f"affine.min affine_map<(d0) -> ({step}, {size} - d0)>({i})")
+    offsets = [i if n == axis else 0 for n in range(x.rank)]
+    sizes = [length if n == axis else size for n, size in enumerate(x.shape)]
+    where = f"{listed(offsets)} {listed(sizes)} {listed([1] * x.rank)}"
+    shape, whole = (
+        [None if size == length else size for size in sizes],
+        picking(x.rank, range(x.rank)),
+    )
+    *ins, out = [
+        (
+            b.define(
+                shape, x.element, f"tensor.extract_slice {name}{where} : {x.type} to {{type}}"
+            ),
+            whole,
+        )
+        for name in (x.name, other.name, carried)
+    ]
+    (tile,) = b.generic(ins, [out], lambda: [b.combined("%in0", "%in1", x.element)])
+    insert = f"insert_slice {tile.name} into {carried}{where} : {tile.type} into {x.type}"
+    if is_parallel:
+        b.lines.append(f"scf.forall.in_parallel {{ tensor.parallel_{insert} }} }}")
+    else:
+        b.lines.append(f"scf.yield {b.emit(f'tensor.{insert}')} : {x.type} }}")
+    return result
+
+
+def branch(b, x):
+    flag = b.emit(f"tensor.extract {b.argument([], 'i32').name}[] : tensor<i32>")
+    result, other = x._replace(name=b.fresh()), b.like(x.shape, x.element)
+    b.lines.append(
+        f"{result.name} = scf.if {b.emit(f'arith.trunci {flag} : i32 to i1')} -> ({x.type}) {{"
+    )
+    changed = b.mapped(
+        [x, other], x.shape, x.element, lambda: b.combined("%in0", "%in1", x.element)
+    )
+    b.lines.append(f"scf.yield {changed} }} else {{ scf.yield {other} }}")
+    return result
+
+
+def repeat(b, x):
+    """Two carried tensors that change places at every turn."""
+    other, name = b.like(x.shape, x.element), b.fresh()
+    first, second = x._replace(name=b.fresh()), x._replace(name=b.fresh())
+    low, high, step = (b.constant(n, "index") for n in (0, b.random.randrange(4), 1))
+    carried = f"iter_args({first.name} = {x.name}, {second.name} = {other.name})"
+    b.lines.append(
+        f"{name}:2 = scf.for {b.fresh()} = {low} to {high} step {step} {carried} -> ({x.type}, {x.type}) {{"
+    )
+    changed = b.mapped(
+        [first, second], x.shape, x.element, lambda: b.combined("%in0", "%in1", x.element)
+    )
+    b.lines.append(f"scf.yield {second.name}, {changed.name} : {x.type}, {x.type} }}")
+    return x._replace(name=f"{name}#{b.random.randrange(2)}")
+
+
+RULES = [
+    *(
+        elementwise,
+        elementwise,
+        elementwise,
+        reduction,
+        reduction,
+        argmax,
+        matmul,
+        convolution,
+        strided_read,
+    ),
+    *(
+        reshape,
+        extract_slice,
+        insert_slice,
+        pad,
+        concat,
+        gather,
+        pack,
+        tiled_loop,
+        tiled_loop,
+        branch,
+        repeat,
+    ),
+]
