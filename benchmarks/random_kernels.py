@@ -29,7 +29,9 @@ def main(target: str, first: int, count: int) -> None:
         text, inputs = random_program(seed)
         (function,) = entry_points(parse(text, f"seed {seed}").root)
         expected = reference.run(function, inputs).outputs
-        if not all(map(np.array_equal, execute(function, inputs, Recorder(device)).outputs, expected)):
+        if not all(
+            map(np.array_equal, execute(function, inputs, Recorder(device)).outputs, expected)
+        ):
             wrong.append(seed)
     click.echo(f"{count - len(wrong)} of {count} programs agree on {target}; wrong seeds: {wrong}")
     raise SystemExit(bool(wrong))

@@ -26,9 +26,8 @@ INLINE float load_f8E8M0FNU(unsigned bits) {
   return float_of_bits(bits == 0xff ? 0x7fc00000U : bits == 0 ? 0x400000U : bits << 23);
 }
 INLINE unsigned char store_f8E8M0FNU(float value) {
-  unsigned bits = bits_of_float(value);
-  return value > 0 ? (bits >= 0x7f400000U ? 0xff : (bits + 0x400000U - (bits == 0x400000U)) >> 23)
-                   : 0xff;
+  unsigned bits = bits_of_float(value), code = bits < 0x600000U ? 0 : (bits + 0x400000U) >> 23;
+  return value > 0 && code < 0xff ? code : 0xff;
 }"""
 
 _SIGNED = """\

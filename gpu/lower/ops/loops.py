@@ -1,4 +1,4 @@
-"""The loops of `scf` and `affine`. Each is tried as a kernel first, then driven from the host."""
+"""Counted loops. Each is tried as one kernel first, and otherwise driven from the host."""
 
 import itertools
 import math
@@ -6,27 +6,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-from gpu.codegen.bounds import at_most, ceil_div, highest, maximum, minimum
-from gpu.codegen.index import Index, Variable, index_of
-from gpu.codegen.statements import Forever, Leave, work
+from gpu.codegen.bounds import at_most, ceil_div, maximum, minimum
+from gpu.codegen.index import Index
 from gpu.lower.buffers import concrete
 from gpu.lower.carried import Carried
 from gpu.lower.frames import captured_by
 from gpu.lower.nests import as_kernel
 from gpu.lower.ops.indices import apply
+from gpu.lower.ops.open_loops import limited
 from gpu.lower.ops.scalars import as_integer
 from gpu.lower.ownership import assign, hand_over
 from gpu.lower.slices import sliced
-from gpu.lower.tensors import Tensor
 from gpu.lower.values import Datum
-from gpu.lower.walker import Walker, handles, in_register
+from gpu.lower.walker import Walker, handles
 from ir.errors import Fault, Unsupported
 from ir.model import Op, Value
-from ir.reference.limits import open_ended
 from ir.reference.shapes import mixed
-
-MAX_OPEN_ENDED_WORK = 1 << 33
-"""The limit for a loop in a kernel whose length depends on the data."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +54,7 @@ def _run(walker: Walker, op: Op, loop: _Counted) -> list[Datum]:
     def emit(carried: Carried) -> list[Datum]:
         assert walker.builder
         carried.start_scalars()
-        limits = [_limited(walker, op, count) for count in trips]
+        limits = [limited(walker, op, count) for count in trips]
         with walker.builder.loops(limits, range(len(limits))) as at:
             carried.update(loop.step(counters(at), carried.current()))
         return carried.current()
@@ -76,16 +71,6 @@ def _run(walker: Walker, op: Op, loop: _Counted) -> list[Datum]:
     for at in itertools.product(*map(range, concrete(trips))):
         values = loop.step(counters(at), values)
     return values
-
-
-def _limited(walker: Walker, op: Op, trips: Index) -> Index:
-    if isinstance(trips, int) or highest(trips) <= MAX_OPEN_ENDED_WORK:
-        return trips
-    assert walker.builder
-    cause = f"the loop has more than {MAX_OPEN_ENDED_WORK:,} iterations"
-    walker.require(f"{trips} <= {MAX_OPEN_ENDED_WORK}", op, cause, Unsupported)
-    name = walker.builder.let("index", f"{trips} <= {MAX_OPEN_ENDED_WORK} ? {trips} : 0")
-    return index_of(Variable(name))
 
 
 def _sequential(
@@ -180,68 +165,3 @@ def _affine_parallel(walker: Walker, op: Op) -> list[Datum]:
 
     lowers, uppers = bounds("lower", maximum), bounds("upper", minimum)
     return _run(walker, op, _Counted(lowers, uppers, op.attributes["steps"], [], [], once))
-
-
-@handles("scf.while")
-def _while(walker: Walker, op: Op) -> list[Datum]:
-    (before,), (after,) = op.regions
-    forwarded = dict(zip(after.arguments, before.terminator.operands[1:], strict=True))
-    pairs = zip(before.arguments, after.terminator.operands, strict=True)
-    unchanged = [forwarded.get(yielded) is argument for argument, yielded in pairs]
-    results = as_kernel(
-        walker,
-        op,
-        lambda: Carried(walker, op, op.operands, unchanged),
-        lambda carried: _while_in_kernel(walker, op, carried),
-    )
-    if results is not None:
-        return results
-    values = hand_over(walker, op, op.operands, captured_by(op))
-    for _ in open_ended():
-        walker.count_step()
-        with walker.block(before, values) as condition:
-            values = walker.all(condition.operands[1:])
-            if not walker.index(condition.operands[0]):
-                break
-        with walker.block(after, values) as terminator:
-            values = walker.all(terminator.operands)
-    return values
-
-
-def _while_in_kernel(walker: Walker, op: Op, carried: Carried) -> list[Datum]:
-    kernel, ((before,), (after,)) = walker.builder, op.regions
-    assert kernel
-    carried.start_scalars()
-    scalars = {
-        r: walker.allocate((), r.type.element) for r in op.results if r.type.kind == "scalar"
-    }
-    spent = walker.allocate((), "index")
-    kernel.store(spent, (), "0")
-    loop = Forever()
-    with kernel.inside(loop.body):
-        with walker.block(before, carried.current()) as condition:
-            test, *values = walker.all(condition.operands)
-        results = dict(zip(op.results, values, strict=True))
-        for result, datum in results.items():
-            if result in scalars:
-                kernel.store(scalars[result], (), walker.text(datum))
-            elif datum not in carried.slots:
-                raise Unsupported("a loop in a kernel can only give back tensors that it carries")
-        kernel.emit(Leave(walker.text(test)))
-        with walker.block(after, values) as terminator:
-            carried.update(walker.all(terminator.operands))
-        _burn_fuel(walker, op, spent, work(loop.body))
-    kernel.emit(loop)
-    loaded = {r: in_register(kernel.load(slot), slot.element) for r, slot in scalars.items()}
-    return list((results | loaded).values())
-
-
-def _burn_fuel(walker: Walker, op: Op, spent: Tensor, amount: int) -> None:
-    """End a loop that seems endless. After any fault, every such loop stops at once."""
-    kernel = walker.builder
-    assert kernel
-    cause = f"the loop did not end within {MAX_OPEN_ENDED_WORK:,} statements"
-    total = kernel.let("index", f"{kernel.load(spent)} + {amount}")
-    kernel.store(spent, (), total)
-    walker.require(f"{total} < {MAX_OPEN_ENDED_WORK}", op, cause, Unsupported)
-    kernel.emit(Leave(f"{total} < {MAX_OPEN_ENDED_WORK} && !*fault"))

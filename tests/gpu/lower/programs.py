@@ -41,7 +41,9 @@ class Writer:
         return name if shape is None else Value(name, shape)
 
     def index(self, number):
-        return number if isinstance(number, str) else self.define(f"arith.constant {number} : index")
+        return (
+            number if isinstance(number, str) else self.define(f"arith.constant {number} : index")
+        )
 
     def pick(self, pool, shape):
         """Recent values are likelier, so that chains form."""
@@ -65,7 +67,11 @@ class Writer:
     def elementwise(self, pool, shape, depth):
         a, b = self.pick(pool, shape), self.pick(pool, shape)
         reads_init = self.random.random() < 0.4
-        init = self.pick(pool, shape) if reads_init or self.random.random() < 0.6 else self.empty(shape)
+        init = (
+            self.pick(pool, shape)
+            if reads_init or self.random.random() < 0.6
+            else self.empty(shape)
+        )
         flipped = shape[0] == shape[1] and self.random.random() < 0.3
         other = "affine_map<(i, j) -> (j, i)>" if flipped else IDENTITY
         text = f"""linalg.generic {{indexing_maps = [{IDENTITY}, {other}, {IDENTITY}], iterator_types = ["parallel", "parallel"]}}
@@ -83,16 +89,23 @@ class Writer:
         source, axis = self.pick(pool, shape), self.random.randrange(2)
         line = (shape[1 - axis],)
         init = self.empty(line)
-        start = self.define(f"linalg.fill ins(%one : i32) outs({listed([init])}) -> {init.type}", line)
+        start = self.define(
+            f"linalg.fill ins(%one : i32) outs({listed([init])}) -> {init.type}", line
+        )
         combiner = self.random.choice(["addi", "maxsi", "xori"])
-        reduce = f"linalg.reduce {{ arith.{combiner} }} ins({listed([source])}) outs({listed([start])})"
+        reduce = (
+            f"linalg.reduce {{ arith.{combiner} }} ins({listed([source])}) outs({listed([start])})"
+        )
         sums = self.define(f"{reduce} dimensions = [{axis}]", line)
         spread = f"linalg.broadcast ins({listed([sums])}) outs({listed([self.pick(pool, shape)])})"
         return [self.define(f"{spread} dimensions = [{axis}]", shape)]
 
     def extract(self, whole, offsets, sizes):
         part = Value("", tuple(sizes))
-        return self.define(f"tensor.extract_slice {whole.name}{window(offsets, sizes)} : {whole.type} to {part.type}", part.shape)
+        return self.define(
+            f"tensor.extract_slice {whole.name}{window(offsets, sizes)} : {whole.type} to {part.type}",
+            part.shape,
+        )
 
     def insert(self, part, whole, offsets):
         return self.define(f"tensor.insert_slice {inserting(part, whole, offsets)}", whole.shape)
@@ -102,10 +115,16 @@ class Writer:
         sizes = [n if isinstance(n, str) else self.random.randint(1, n) for n in shape]
 
         def somewhere():
-            return [0 if isinstance(n, str) else self.random.randint(0, n - size) for n, size in zip(shape, sizes, strict=True)]
+            return [
+                0 if isinstance(n, str) else self.random.randint(0, n - size)
+                for n, size in zip(shape, sizes, strict=True)
+            ]
 
         target, place = self.pick(pool, shape), somewhere()
-        parts = [self.extract(self.pick(pool, shape), somewhere(), sizes), self.extract(target, place, sizes)]
+        parts = [
+            self.extract(self.pick(pool, shape), somewhere(), sizes),
+            self.extract(target, place, sizes),
+        ]
         parts = self.block(parts, parts[0].shape, 0, self.random.randint(0, 1) * (depth >= 0))
         moved = self.insert(self.random.choice(parts), target, place)
         if self.random.random() < 0.3:
@@ -114,17 +133,27 @@ class Writer:
 
     def poke(self, pool, shape, depth):
         def somewhere():
-            return ", ".join(self.index(0 if isinstance(n, str) else self.random.randrange(n)) for n in shape)
+            return ", ".join(
+                self.index(0 if isinstance(n, str) else self.random.randrange(n)) for n in shape
+            )
 
         source, target = self.pick(pool, shape), self.pick(pool, shape)
         element = self.define(f"tensor.extract {source.name}[{somewhere()}] : {source.type}")
-        return [self.define(f"tensor.insert {element} into {target.name}[{somewhere()}] : {target.type}", shape)]
+        return [
+            self.define(
+                f"tensor.insert {element} into {target.name}[{somewhere()}] : {target.type}", shape
+            )
+        ]
 
     def carried(self, pool, shape):
         """One or two first values, the names they have in a loop, and the loop's results."""
         inits = [self.pick(pool, shape) for _ in range(self.random.randint(1, 2))]
-        inside, results = ([Value(f"%v{next(self.numbers)}", shape) for _ in inits] for _ in range(2))
-        bindings = ", ".join(f"{a.name} = {init.name}" for a, init in zip(inside, inits, strict=True))
+        inside, results = (
+            [Value(f"%v{next(self.numbers)}", shape) for _ in inits] for _ in range(2)
+        )
+        bindings = ", ".join(
+            f"{a.name} = {init.name}" for a, init in zip(inside, inits, strict=True)
+        )
         return inside, results, bindings, ", ".join(result.type for result in results)
 
     def tiled(self, pool, shape, depth):
@@ -139,14 +168,18 @@ class Writer:
         bound = self.index(size)
         self.lines.append(f"{names} = {heading}({bindings}) -> ({types}) {{")
         if step > 1 and (isinstance(size, str) or size % step):
-            step = self.define(f"affine.min affine_map<(i)[n] -> ({step}, n - i)>({counter})[{bound}]")
+            step = self.define(
+                f"affine.min affine_map<(i)[n] -> ({step}, n - i)>({counter})[{bound}]"
+            )
         offsets, sizes = [0, 0], list(shape)
         offsets[axis], sizes[axis] = counter, step
         tiles = [self.extract(whole, offsets, sizes) for whole in [self.pick(pool, shape), *inside]]
         tiles = self.block(tiles, tuple(sizes), depth, self.random.randint(1, 3))
         parts = [(self.pick(tiles, tuple(sizes)), whole, offsets) for whole in inside]
         if is_forall:
-            inserts = "\n".join(f"tensor.parallel_insert_slice {inserting(*part)}" for part in parts)
+            inserts = "\n".join(
+                f"tensor.parallel_insert_slice {inserting(*part)}" for part in parts
+            )
             self.lines.append(f"scf.forall.in_parallel {{ {inserts} }} }}")
         else:
             self.lines.append(f"scf.yield {listed([self.insert(*part) for part in parts])} }}")
@@ -160,24 +193,42 @@ class Writer:
         inside, results, bindings, types = self.carried(pool, shape)
         bounds = f"{self.index(0)} to {self.index(self.random.randint(0, 3))} step {self.index(1)}"
         names = ", ".join(result.name for result in results)
-        self.lines.append(f"{names} = scf.for %v{next(self.numbers)} = {bounds} iter_args({bindings}) -> ({types}) {{")
-        self.lines.append(f"scf.yield {listed(self.ending(pool + inside, shape, depth, len(inside)))} }}")
+        self.lines.append(
+            f"{names} = scf.for %v{next(self.numbers)} = {bounds} iter_args({bindings}) -> ({types}) {{"
+        )
+        self.lines.append(
+            f"scf.yield {listed(self.ending(pool + inside, shape, depth, len(inside)))} }}"
+        )
         return results
 
     def until(self, pool, shape, depth):
-        first, (before, after, result, count, counted) = self.pick(pool, shape), (f"%v{next(self.numbers)}" for _ in range(5))
+        first, (before, after, result, count, counted) = (
+            self.pick(pool, shape),
+            (f"%v{next(self.numbers)}" for _ in range(5)),
+        )
         types = f"(i32, {first.type})"
-        self.lines.append(f"{result}_n, {result} = scf.while ({count} = %one, {before} = {first.name}) : {types} -> {types} {{")
-        going = self.define(f"arith.cmpi sle, {count}, {self.define('arith.constant 2 : i32')} : i32")
-        self.lines.append(f"scf.condition({going}) {count}, {before} : i32, {first.type} }} do {{ ^bb0({counted}: i32, {after}: {first.type}):")
+        self.lines.append(
+            f"{result}_n, {result} = scf.while ({count} = %one, {before} = {first.name}) : {types} -> {types} {{"
+        )
+        going = self.define(
+            f"arith.cmpi sle, {count}, {self.define('arith.constant 2 : i32')} : i32"
+        )
+        self.lines.append(
+            f"scf.condition({going}) {count}, {before} : i32, {first.type} }} do {{ ^bb0({counted}: i32, {after}: {first.type}):"
+        )
         (last,) = self.ending([*pool, Value(after, shape)], shape, depth, 1)
-        self.lines.append(f"scf.yield {self.define(f'arith.addi {counted}, %one : i32')}, {last.name} : i32, {last.type} }}")
+        self.lines.append(
+            f"scf.yield {self.define(f'arith.addi {counted}, %one : i32')}, {last.name} : i32, {last.type} }}"
+        )
         return [Value(result, shape)]
 
     def branch(self, pool, shape, depth):
         source, zero = self.pick(pool, shape), self.index(0)
         element = self.define(f"tensor.extract {source.name}[{zero}, {zero}] : {source.type}")
-        test, result = self.define(f"arith.cmpi sgt, {element}, %one : i32"), Value(f"%v{next(self.numbers)}", shape)
+        test, result = (
+            self.define(f"arith.cmpi sgt, {element}, %one : i32"),
+            Value(f"%v{next(self.numbers)}", shape),
+        )
         self.lines.append(f"{result.name} = scf.if {test} -> {result.type} {{")
         for after in ("} else {", "}"):
             self.lines.append(f"scf.yield {listed(self.ending(pool, shape, depth, 1))} {after}")
@@ -193,7 +244,9 @@ class Writer:
         results = [Value(f"%v{next(self.numbers)}", shape) for _ in range(2)]
         type = results[0].type
         operands = ", ".join(argument.name for argument in arguments)
-        self.lines.append(f"{results[0].name}, {results[1].name} = func.call {name}({operands}) : ({type}, {type}, {type}) -> ({type}, {type})")
+        self.lines.append(
+            f"{results[0].name}, {results[1].name} = func.call {name}({operands}) : ({type}, {type}, {type}) -> ({type}, {type})"
+        )
         return results
 
     def function(self, name, shape, depth, count):
@@ -204,7 +257,8 @@ class Writer:
         pool = self.block(arguments, shape, depth, count)
         results = [pool[-1], self.random.choice(pool)]
         signature = ", ".join(
-            f"{a.name}: {a.type}" + ("" if mark is None else f" {{tf.aliasing_output = {mark} : i64}}")
+            f"{a.name}: {a.type}"
+            + ("" if mark is None else f" {{tf.aliasing_output = {mark} : i64}}")
             for a, mark in zip(arguments, marks, strict=True)
         )
         body = "\n".join([*self.lines, f"return {listed(results)}"])
