@@ -93,7 +93,7 @@ def _join(first: list[Loop], second: list[Loop]) -> bool:
 
 
 def _shrink_tiles(block: list[Statement]) -> None:
-    """A tile that only one loop uses, storing each element before it loads it, needs one element."""
+    """A tile that only one loop uses, storing each element before loading it, needs just one."""
     tiles = [s.memory for s in block if isinstance(s, Declare) and s.memory.size > 1]
     everywhere = accesses(block) if tiles else {}
     shrunk: set[Memory] = set()

@@ -72,6 +72,10 @@ def _outputs(walker: Walker, function: Function, inputs: Sequence[Array]) -> dic
         if tensor and function.op.body.arguments[number].type.kind != "memref":
             arguments[number] = tensor
             donations.append(Donation(number, result, tensor))
+    variables = [global_cell(walker, variable) for variable in mutable_globals(function.op)]
+    for cell in variables:
+        if isinstance(contents := walker.cells[cell], Tensor):
+            walker.buffers.view(contents)  # Like inputs, they take up memory from the start.
     for op in function.op.parent.body.ops if function.op.parent else []:
         if op.name == "util.initializer":
             run_marked(walker, op, [])
@@ -81,9 +85,7 @@ def _outputs(walker: Walker, function: Function, inputs: Sequence[Array]) -> dic
     for name, parameter in named.items():
         if isinstance(cell := given[parameter.value], Cell):
             outputs[name] = walker.cells[cell]
-    for variable in mutable_globals(function.op):
-        cell = global_cell(walker, variable)
-        outputs[f"global {cell.name}"] = walker.cells[cell]
+    outputs |= {f"global {cell.name}": walker.cells[cell] for cell in variables}
     outputs |= {name: given[p.value] for name, p in named.items() if p.type.kind == "memref"}
     return {name: datum for name, datum in outputs.items() if datum is not None}
 

@@ -11,7 +11,7 @@ from ir.errors import Unsupported
 from ir.model import Op
 from ir.reference.checks import CHECK_OPS
 from ir.reference.shapes import require_same
-from ir.reference.symbols import global_type, initial_value
+from ir.reference.symbols import global_type, initial_value, is_mutable
 
 GLOBAL_LOADS = ("util.global.load", "ml_program.global_load", "ml_program.global_load_const")
 READS = (*GLOBAL_LOADS, "memref.get_global", "util.global.load.indirect", "tf.ReadVariableOp")
@@ -43,8 +43,8 @@ def _first_contents(variable: Op) -> Datum:
         if type.kind == "other" or not type.is_static:
             return None
         data = np.broadcast_to(np.zeros((), type.dtype), [size or 0 for size in type.shape])
-    if type.kind == "memref":  # It may be written, so every element needs a place of its own.
-        return from_host(np.array(data, order="C"), type.element)
+    if type.kind == "memref" or (type.kind != "scalar" and is_mutable(variable)):
+        return from_host(np.array(data, order="C"), type.element)  # Even a splat takes full space.
     return constant(data, type)
 
 

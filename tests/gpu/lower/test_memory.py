@@ -141,3 +141,4 @@ def test_a_global_is_donated_too():
     {step(mark(0), visibility="private")}"""
     plan = agreed_plan(text, "cpu")
     assert plan.notes == [] and plan.names == ["result 0", "global @w"]
+    assert plan_of(text.replace(mark(0), "")).peak_bytes - plan.peak_bytes == BYTES
