@@ -135,7 +135,7 @@ def _title(trace: Trace, first: int, last: int) -> str:
 
 def _print_graph(drawn: Picture, view: View, title: str) -> None:
     click.secho(f"{title}: {drawn.caption}", bold=True)
-    click.echo("\n".join(graph_lines(cells(drawn, view))))
+    click.echo("\n".join(graph_lines(cells(drawn, view, width=shutil.get_terminal_size().columns))))
 
 
 def _print_text(

@@ -74,20 +74,26 @@ class Cells:
         return min(found)[2] if found else None
 
 
-def cells(picture: Picture, view: View = "overlay", compact: bool = False) -> Cells:
-    """Draw a view. If `compact`, nodes show only their titles."""
-    return _Drawing(picture, compact).paint(view)
+def cells(
+    picture: Picture, view: View = "overlay", compact: bool = False, width: int = 78
+) -> Cells:
+    """Draw a view, in `width` columns if it fits. If `compact`, nodes show only their titles."""
+    return _Drawing(picture, compact, width).paint(view)
+
+
+def _border(node: Node) -> str:
+    return "removed" if node.is_old_place else node.style
 
 
 class _Drawing:
-    def __init__(self, picture: Picture, compact: bool) -> None:
+    def __init__(self, picture: Picture, compact: bool, width: int) -> None:
         self._picture, self._compact = picture, compact
         degrees = Counter(edge.target for edge in picture.edges)
         widths = {
             node.key: max(self._size(node)[0], 2 * degrees[node.key] + 1, 5) + 4 | 1
             for node in picture.nodes
         }
-        self._placement = place(picture, widths)
+        self._placement = place(picture, widths, width)
         self._reach = self._ranks_of_frames()
         ranks = range(max(self._placement.ranks.values(), default=-1) + 1)
         frames = self._placement.frames
@@ -152,7 +158,7 @@ class _Drawing:
     def paint(self, view: View) -> Cells:
         for key, rect in self._frames.items():
             if view in self._picture.node(key).lines:
-                self._outline(rect, "box")
+                self._outline(rect, "box", "box")
         visible = [node for node in self._picture.nodes if view in node.lines]
         for node in visible:
             self._paint_node(node, view)
@@ -175,8 +181,8 @@ class _Drawing:
         for offset, character in enumerate(text):
             self._grid[x + offset, y] = character, style
 
-    def _outline(self, rect: Rect, style: str) -> None:
-        top_left, top_right, bottom_left, bottom_right, across, down = tuple(_BORDERS[style][:6])
+    def _outline(self, rect: Rect, border: str, style: str) -> None:
+        top_left, top_right, bottom_left, bottom_right, across, down = tuple(_BORDERS[border][:6])
         side, bottom = across * (rect.width - 2), rect.y + rect.height - 1
         self._write(rect.x, rect.y, top_left + side + top_right, style)
         self._write(rect.x, bottom, bottom_left + side + bottom_right, style)
@@ -186,7 +192,7 @@ class _Drawing:
 
     def _paint_node(self, node: Node, view: View) -> None:
         rect = self._rects[node.key]
-        self._outline(rect, node.style)
+        self._outline(rect, _border(node), node.style)
         for number, line in enumerate(node.text(view)[: rect.height - 2]):
             style = "detail" if number else node.style
             self._write(rect.x + 2, rect.y + 1 + number, line, style)
@@ -209,8 +215,9 @@ class _Drawing:
             top, *_, bottom = self._points(found)
             ends = [(top, found.net.node, "▲"), (bottom, found.lower, "▼")]
             tail, head = ends[::-1] if found.net.upwards_from else ends
-            border = self._picture.node(tail[1]).style
-            self._grid[tail[0]] = "┴" if found.net.upwards_from else _BORDERS[border][-1], border
+            source = self._picture.node(tail[1])
+            port = "┴" if found.net.upwards_from else _BORDERS[_border(source)][-1]
+            self._grid[tail[0]] = port, source.style
             self._grid[head[0]] = head[2], styles[head[0], found.net]
 
     def _points(self, route: Route) -> list[Point]:

@@ -1,5 +1,6 @@
 """A picture as SVG, PNG or DOT."""
 
+import re
 from functools import partial
 from html import escape
 from typing import NamedTuple
@@ -27,6 +28,8 @@ _LOOKS = {
     "moved": _Look("#0969da", "#ddf4ff", width="2"),
     "stub": _Look("#6e7781", "#eaeef2", "dotted"),
 }
+_TOOLTIP = re.compile(rb"<title>[^<]*</title>\n?")
+"""Graphviz gives each shape its key as a tooltip, which means nothing to a reader."""
 _FONT = "JetBrains Mono,DejaVu Sans Mono,Menlo,Consolas,monospace"
 _INK, _FAINT_INK = "#1f2328", "#57606a"
 _TITLE_POINTS, _DETAIL_POINTS = 12, 10
@@ -50,7 +53,10 @@ def render(picture: Picture, format: str, view: View = "overlay", title: str = "
     source = write_dot(
         picture, graph, partial(_node, view), partial(_edge, view), partial(_box, picture, view)
     )
-    return source.encode() if format == "dot" else lay_out(source, format)
+    if format == "dot":
+        return source.encode()
+    image = lay_out(source, format)
+    return _TOOLTIP.sub(b"", image) if format == "svg" else image
 
 
 def _text(text: str, colour: str, points: float, bold: bool = False) -> str:
@@ -81,8 +87,7 @@ def _node(view: View, node: Node) -> Attributes:
     look, (columns, rows) = _LOOKS[node.style], node.size
     width = columns * _TITLE_POINTS * _CHARACTER_WIDTH + 18
     attributes = {
-        "id": node.key,
-        "class": node.style,
+        "class": f"{node.style} {node.key}",
         "shape": "box",
         "fixedsize": "true",
         "width": f"{width / _POINTS_PER_INCH:.3f}",
@@ -92,12 +97,13 @@ def _node(view: View, node: Node) -> Attributes:
     }
     if view not in node.lines:
         return attributes | {"style": "invis", "label": ""}
+    outline = "dashed" if node.is_old_place else look.style
     title, *details = node.text(view)
     lines = [_text(title, _INK, _TITLE_POINTS, bold=node.status != "same")]
     lines += [_text(line, _FAINT_INK, _DETAIL_POINTS) for line in details]
     return attributes | {
         "label": _table(lines),
-        "style": f"filled,{look.style}" + ("" if node.is_stub else ",rounded"),
+        "style": f"filled,{outline}" if node.is_stub else f"filled,rounded,{outline}",
         "color": look.line,
         "fillcolor": look.fill,
         "penwidth": look.width,

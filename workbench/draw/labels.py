@@ -13,7 +13,7 @@ from workbench.draw.shapes import View
 
 _WIDEST = 44
 _MOST_NOTES = 3
-_LONGEST_NAME = 7
+_LONGEST_NAME = 6
 """A longer name, such as `%extracted_slice_3`, only repeats what the op does."""
 
 
@@ -31,19 +31,19 @@ class Labeller:
         lines = [f"{name} {title}" if 0 < len(name) <= _LONGEST_NAME else title, detail, *notes]
         return [fit(line) for line in lines if line]
 
-    def overlaid(self, entry: Entry) -> list[str]:
+    def overlaid(self, entry: Entry, has_old_place: bool) -> list[str]:
         """The op as it is now, and a line on what happened to it."""
         lines = self.on_side(self._after if entry.after else self._before, entry.op)
         if entry.before and entry.after and entry.reasons:
             lines.append(fit(self._change(entry.before, entry.after, entry.reasons)))
         if entry.before and entry.after and entry.moved:
             old, new = self._before.line(entry.before), self._after.line(entry.after)
-            lines.append(f"moved from line {old} to {new}")
+            lines.append("moved here" if has_old_place else f"moved from line {old} to {new}")
         return lines
 
     def old_place(self, entry: Entry) -> list[str]:
         assert entry.before
-        return [*self.on_side(self._before, entry.before)[:2], "stood here before"]
+        return [*self.on_side(self._before, entry.before)[:2], "moved away"]
 
     def _change(self, before: Op, after: Op, reasons: tuple[str, ...]) -> str:
         old = describe(before, listing(self._before.snapshot))

@@ -21,6 +21,7 @@ __all__ = ["Node", "Picture", "View", "picture"]
 
 Notes = Callable[[Op], Sequence[str]]
 _SMALLEST_STUB = 3
+_FORALL_END = "scf.forall.in_parallel"
 
 
 def picture(
@@ -54,7 +55,8 @@ class Picture:
         for side in self._sides:
             ops = filter(None, map(side.op, self._shown))
             for op in sorted(ops, key=lambda op: op.id):
-                self._add_op(side, op)
+                if not self._is_backdrop(side, op):
+                    self._add_op(side, op)
         self._add_stubs(runs)
         self.edges = self._find_edges()
         self.nodes = list(self._nodes.values())
@@ -91,32 +93,37 @@ class Picture:
         if not outline.is_container(op) or not any(op.regions) or op.parent is None:
             return False
         if not outline.is_symbol(op):
-            return True
+            return op.name != _FORALL_END
         return any(len(symbols) > 1 for s in self._sides for symbols in s.outline.symbols.values())
 
     def _box_around(self, side: Side, op: Op) -> str | None:
-        parent = op.parent
-        return self._keys.get(parent) if parent and self._has_frame(side, parent) else None
+        framed = (outer for outer in op.ancestors() if self._has_frame(side, outer))
+        return next(
+            (self._keys[outer] for outer in framed if side.entry(outer) in self._shown), None
+        )
+
+    def _is_backdrop(self, side: Side, op: Op) -> bool:
+        """Whether an op only holds the others, and there is nothing to say about it."""
+        if not side.outline.is_container(op) or not any(op.regions) or self._has_frame(side, op):
+            return False
+        return op.name == _FORALL_END or side.entry(op).status == "same"
 
     def _add_op(self, side: Side, op: Op) -> None:
         """An op that went to another loop has a node in each place; any other has just one."""
         entry, box = side.entry(op), self._box_around(side, op)
-        has_frame = self._has_frame(side, op)
-        is_backdrop = side.outline.is_symbol(op) and any(op.regions) and not has_frame
-        if is_backdrop and entry.status == "same":
-            return
-        shared = self._nodes.get(self._keys.get(entry.before, "")) if entry.before else None
-        if shared and self._box_around(self._sides[0], entry.before or op) == box:
-            node = shared
+        old = self._nodes.get(self._keys.get(entry.before, "")) if entry.before else None
+        if old and self._box_around(self._sides[0], entry.before or op) == box:
+            node = old
         else:
-            key = f"{side.name}{op.id}"
+            key, has_frame = f"{side.name}{op.id}", self._has_frame(side, op)
             node = self._nodes[key] = Node(key, entry.status, {}, key if has_frame else box, entry)
             self.boxes += [Box(key, box)] if has_frame else []
-            if shared:
-                shared.lines["overlay"] = self._labels.old_place(entry)
+        if old and old is not node:
+            old.status, old.is_old_place = "moved", True
+            old.lines["overlay"] = self._labels.old_place(entry)
         self._keys[op] = node.key
         node.lines[side.name] = self._labels.on_side(side, op)
-        node.lines["overlay"] = self._labels.overlaid(entry)
+        node.lines["overlay"] = self._labels.overlaid(entry, old not in (None, node))
 
     def _runs(self) -> list[list[Entry]]:
         """The hidden ops, in stretches between the shown ops of each box."""
@@ -144,20 +151,13 @@ class Picture:
         }
         groups: dict[tuple[str | None, int], list[Entry]] = {}
         for number, run in enumerate(runs):
-            box = self._box_of_hidden(run[0])
+            box = self._box_around(self._sides[run[0].after is not None], run[0].op)
             groups.setdefault((box, -1 if touched.isdisjoint(run) else number), []).extend(run)
         for number, ((box, _), entries) in enumerate(groups.items()):
             key = f"stub{number}"
             lines = {view: text for view in VIEWS if (text := _stub_lines(entries, view))}
             self._nodes[key] = Node(key, "same", lines, box, folded=entries)
             self._keys |= {op: key for entry in entries for op in (entry.before, entry.after) if op}
-
-    def _box_of_hidden(self, entry: Entry) -> str | None:
-        side = self._sides[entry.after is not None]
-        top = entry.op
-        while top.parent and side.entry(top.parent) not in self._shown:
-            top = top.parent
-        return self._box_around(side, top)
 
     # Edges.
 
@@ -199,6 +199,8 @@ class Picture:
         return [self._keys[owner.parent]] if owner.parent in self._keys else []
 
     def _exits(self, side: Side, op: Op) -> list[str]:
+        if op.name == _FORALL_END:
+            return [key for inner in op.body.ops for key in self._exits(side, inner)]
         if op not in self._keys:
             return []
         if not self._has_frame(side, op) or self._nodes[self._keys[op]].is_stub:

@@ -12,6 +12,7 @@ from workbench.draw.shapes import Edge, Node
 _POINTS = 6
 """The width of a column. Any would do, as long as the gaps are whole numbers of it."""
 _POINTS_PER_INCH = 72
+_ENDLESS_INCHES = 10_000
 _NODE_GAP, _FRAME_MARGIN = 2, 2
 
 
@@ -26,7 +27,9 @@ class Placement:
     """For each edge, the column near which it passes each rank between its ends."""
 
 
-def place(picture: Picture, widths: dict[str, int]) -> Placement:
+def place(picture: Picture, widths: dict[str, int], room: int) -> Placement:
+    """Lay out nodes of these widths, packed tighter if they would not fit `room` columns."""
+
     def node(node: Node) -> Attributes:
         return {
             "shape": "box",
@@ -39,6 +42,7 @@ def place(picture: Picture, widths: dict[str, int]) -> Placement:
         return {"arrowhead": "none"}
 
     graph = {"nodesep": _inches(_NODE_GAP), "splines": "polyline"}
+    graph |= {"ratio": "compress", "size": f"{_inches(room)},{_ENDLESS_INCHES}"}
     frame = {"margin": str(_FRAME_MARGIN * _POINTS)}
     source = write_dot(picture, graph, node, edge, lambda _: frame)
     layout = json.loads(lay_out(source, "json0", has_text=False))

@@ -40,7 +40,7 @@ class Side(NamedTuple):
 
     def users(self, op: Op) -> Iterator[Op]:
         readers = self.outline.readers
-        return (user for value in op.results for user, _ in readers.get(value, ()))
+        return (user for value in self.outline.outputs(op) for user, _ in readers.get(value, ()))
 
 
 def sides(diff: Diff) -> tuple[Side, Side]:

@@ -26,6 +26,8 @@ class Node:
     """The op; for an argument, its function."""
     folded: list[Entry] = field(default_factory=list)
     is_argument: bool = False
+    is_old_place: bool = False
+    """Whether this is where an op stood before it went into or out of a loop."""
 
     @property
     def is_stub(self) -> bool:
