@@ -16,6 +16,7 @@ from workbench.draw.shapes import Box, Edge, Node
 
 Attributes = Mapping[str, str]
 
+_OTHER_WEIGHTS = shutil.ignore_patterns("*Italic*", "*Light*", "*Medium*", "*Semi*", "*Thin*")
 _FONT_SETTINGS = ("FONTCONFIG_SYSROOT", "FONTCONFIG_PATH", "FONTCONFIG_FILE")
 _GRAPHVIZ_IS_NOT_THREAD_SAFE = threading.Lock()
 
@@ -88,11 +89,11 @@ def _font_root() -> tempfile.TemporaryDirectory[str]:
 
     It finds fonts under this root but opens them without it, so the copy has the original's path.
     """
-    from fontpkg_jetbrains_mono import ROOT
+    from fontpkg_ibm_plex_mono import ROOT
 
     root = tempfile.TemporaryDirectory(prefix="irwb-fonts-")
     fonts = ROOT / "files"
-    shutil.copytree(fonts, root.name / fonts.relative_to(fonts.anchor))
+    shutil.copytree(fonts, root.name / fonts.relative_to(fonts.anchor), ignore=_OTHER_WEIGHTS)
     places = f"<dir>{escape(str(fonts))}</dir><cachedir>/cache</cachedir>"
     settings = Path(root.name, "etc/fonts/fonts.conf")
     settings.parent.mkdir(parents=True)

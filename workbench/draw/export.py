@@ -30,10 +30,10 @@ _LOOKS = {
 }
 _TOOLTIP = re.compile(rb"<title>[^<]*</title>\n?")
 """Graphviz gives each shape its key as a tooltip, which means nothing to a reader."""
-_FONT = "JetBrains Mono,DejaVu Sans Mono,Menlo,Consolas,monospace"
+_FONT = "IBM Plex Mono,DejaVu Sans Mono,Menlo,Consolas,monospace"
 _INK, _FAINT_INK = "#1f2328", "#57606a"
 _TITLE_POINTS, _DETAIL_POINTS = 12, 10
-_CHARACTER_WIDTH, _LINE_POINTS, _POINTS_PER_INCH = 0.62, 16, 72
+_CHARACTER_WIDTH, _LINE_POINTS, _POINTS_PER_INCH = 0.63, 16, 72
 _PNG_DOTS_PER_INCH, _MOST_PNG_INCHES = 120, 100
 
 

@@ -12,6 +12,7 @@ from ir.errors import Fault, InputError, Unsupported
 from passes.base import Remark
 from workbench.bench import Bench
 from workbench.draw.export import render
+from workbench.draw.labels import fit
 from workbench.draw.picture import Picture, picture
 from workbench.draw.shapes import VIEWS, View
 from workbench.lineage import Lineage
@@ -154,5 +155,5 @@ def _add_timings(report: Report, trace: Trace, options: Options, progress: Progr
     except (InputError, Unsupported, Fault) as error:
         report.timed_on = f"not measured: {error.cause}"
         return
-    function = bench.workload.function.name
+    function = fit(bench.workload.function.name)
     report.timed_on = f"@{function} on {bench.backend} ({bench.device.description})"
