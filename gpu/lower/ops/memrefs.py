@@ -12,9 +12,9 @@ from gpu.lower.values import Datum
 from gpu.lower.walker import Walker, handles
 from ir.errors import Fault, Unsupported
 from ir.model import Op, Value
-from ir.reference.ops.memrefs import atomic_kind
 from ir.reference.shapes import filled_shape
 from ir.scalar import Signature
+from ir.scalar.atomics import atomic_kind
 
 
 @handles("memref.alloc", "memref.alloca")
