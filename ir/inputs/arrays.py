@@ -95,6 +95,10 @@ def _positive(rng: np.random.Generator, count: int, shape: tuple[int, ...], widt
     return rng.uniform(0.125, 0.875, count)
 
 
+def _negative(rng: np.random.Generator, count: int, shape: tuple[int, ...], width: int) -> Array:
+    return -_positive(rng, count, shape, width)
+
+
 def _offset(rng: np.random.Generator, count: int, shape: tuple[int, ...], width: int) -> Array:
     """A spread of 1 about a mean whose square swallows that spread in a type of this width."""
     return {1: 3.0, 2: 24.0, 4: 1e3}.get(width, 1e7) + rng.standard_normal(count)
@@ -114,6 +118,7 @@ _FLOAT_FAMILIES = {
     "normal": _normal,
     "scaled": _scaled,
     "positive": _positive,
+    "negative": _negative,
     "offset": _offset,
     "wide": _wide,
     "ties": _ties,

@@ -211,6 +211,8 @@ class _Search:
         if position in self._indices:
             last = min(setting.index_limits[self._indices.index(position)] - 1, bounds(type)[1])
             return Recipe("indices", seed, shape, type.dtype.name, 0, last)
+        if family == "negative" and any(t.element == type.element for t in self._types[:position]):
+            family = "positive"  # With only the first factor negative, so are the products.
         if type.is_integer:
             low, high = (0, 1) if type.bits == 1 else data_range(type, family)
             return Recipe(family, seed, shape, type.dtype.name, low, high)

@@ -15,7 +15,13 @@ _STEERING_OP = re.compile(
 )
 _SMALL_VALUES = (2, 1, 0, 3, 5, -1, 4, 7, -2, 8, 6, -3)
 _SCALAR_GUESSES = 240
-_SMALL_RANGES = {"normal": (-100, 100), "scaled": (0, 15), "positive": (1, 7), "ties": (-2, 2)}
+_SMALL_RANGES = {
+    "normal": (-100, 100),
+    "scaled": (0, 15),
+    "positive": (1, 7),
+    "negative": (-7, -1),
+    "ties": (-2, 2),
+}
 
 
 def steers(argument: Value) -> bool:
@@ -55,7 +61,7 @@ def data_range(type: Type, family: str) -> tuple[int, int]:
     if family == "offset":
         return greatest // 2, greatest
     low, high = _SMALL_RANGES.get(family, (least, greatest))
-    return max(low, least), min(high, greatest)
+    return min(max(low, least), greatest), max(min(high, greatest), least)
 
 
 def scalar_guesses(types: Sequence[Type], sizes: Sequence[int]) -> list[tuple[int, ...]]:

@@ -170,7 +170,7 @@ class Judge:
     def _is_hopeless(self, needed: Array, spread: Array) -> bool:
         """Where runs are slow, give up on an output most of which is nowhere near explained."""
         is_slow = sum(array.size for array in self._trial.inputs) > LARGE
-        return is_slow and np.count_nonzero(needed > _HOPELESS * spread) > needed.size / 2
+        return is_slow and bool(np.mean(needed > _HOPELESS * spread) > 0.5)
 
     def _sample(self, function: Function, noise: Noise, seed: int) -> tuple[Array, int]:
         """How far one disturbed run moves each element, and the longest sum that it met."""

@@ -86,8 +86,11 @@ class Trial:
             if op.name.startswith("check.expect"):
                 checked.append(Output(next(x for x in operands if x is not None).copy()))
 
+        # Unobserved, loops run in lanes sooner. A check may stand in any function that is called.
+        module = [function.op, *function.op.ancestors()][-1]
+        observer = observe if any(op.dialect == "check" for op in module.walk()) else None
         execution = reference.run(
-            function, self.inputs_for(function), wide=wide, observer=observe, around=around
+            function, self.inputs_for(function), wide=wide, observer=observer, around=around
         )
         outputs = map(Output, execution.outputs, execution.unset)
         named = dict(zip(execution.names, outputs, strict=True))
