@@ -85,8 +85,8 @@ def main(count: int, first: int, names: tuple[str, ...], pipeline: str, show: in
     for seed in range(first, first + count):
         text, inputs = program(seed)
         expected = RUNNERS["reference"](parse(text), inputs)
-        snapshot = lowered(parse(text), pipeline)
         for name, counter in counts.items():
+            snapshot = lowered(parse(program(seed, foralls=name != "iree").text), pipeline)
             outcome, reason = judge(name, snapshot, inputs, expected)
             counter[outcome] += 1
             if reason:

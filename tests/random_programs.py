@@ -46,8 +46,9 @@ class Tensor(NamedTuple):
         return f"{self.name} : {self.type}"
 
 
-def program(seed, length=6):
-    builder = Builder(seed)
+def program(seed, length=6, foralls=True):
+    """Without `foralls`, on which IREE crashes, the same program has an `scf.for` for each."""
+    builder = Builder(seed, foralls)
     for _ in range(length):
         builder.grow()
     return builder.finish()
@@ -71,7 +72,8 @@ def is_float(element):
 
 
 class Builder:
-    def __init__(self, seed):
+    def __init__(self, seed, foralls):
+        self.foralls = foralls
         self.random = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
         self.arguments, self.inputs, self.lines, self.pool, self.used = [], [], [], [], set()

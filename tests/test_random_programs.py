@@ -35,6 +35,6 @@ def test_mlirs_own_lowerings_change_nothing_on_the_reference(seed, pipeline, wid
 def test_each_backend_agrees_with_the_reference(backend, seed):
     if reason := backends.why_missing("cpu"):
         pytest.skip(reason)
-    text, inputs = program(seed, length=4)
+    text, inputs = program(seed, length=4, foralls=backend != "iree")
     results = RUNNERS[backend](parse(text), inputs)
     assert [np.asarray(result).tolist() for result in results] == outputs(text, *inputs)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from ir.reference.unset import Partial, as_dtype, data_of, settled
 from ir.types import Array, Type
 
 _CALLEE_ATTRIBUTES = ("callee", "func", "decomposition")
+_prepared: WeakKeyDictionary[Function, dict[Any, Any]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -46,15 +48,18 @@ def run(
     around: Around | None = None,
     limit: int = limits.MAX_OPS,
 ) -> Execution:
-    """Run a function on one array per parameter. The arrays are not changed.
+    """Run a function of a snapshot on one array per parameter. The arrays are not changed.
 
-    A `wide` run computes every float as an f64. `observer(op, operands, results)` is called
-    after each op outside scalar bodies; an array that is writeable may be updated in place
-    later, and in a long loop of loads and stores a scalar may be an array of many iterations.
+    A `wide` run computes every float as an f64. At most `limit` ops are executed.
+
+    `observer(op, operands, results)` is called after each op outside scalar bodies. An array
+    that is writeable may be updated in place later; an operand that this op updated is None.
+    In a long loop of loads and stores, a scalar may be an array of many iterations.
+
     `around(op, operands, compute)` stands in for each op that computes, also in scalar bodies,
-    and returns its results. At most `limit` ops are executed.
+    and returns its results.
     """
-    interpreter = Interpreter(wide, observer, around, limit)
+    interpreter = Interpreter(wide, observer, around, limit, _prepared.setdefault(function, {}))
     try:
         with np.errstate(all="ignore"):
             return _execute(interpreter, function, inputs)

@@ -16,7 +16,7 @@ from ir.reference.checks import Check
 from ir.reference.registry import Handler, Mode
 from ir.reference.schedule import Schedule, Step, schedule
 from ir.reference.symbols import Symbols
-from ir.reference.unset import Partial, as_dtype, data_of, freeze, marked, settled
+from ir.reference.unset import Partial, as_dtype, data_of, freeze, is_exclusive, marked, settled
 from ir.scalar import held_dtype
 from ir.types import Array, Type
 
@@ -44,6 +44,7 @@ class Interpreter:
         observer: Observer | None = None,
         around: Around | None = None,
         limit: int = limits.MAX_OPS,
+        prepared: dict[Any, Any] | None = None,
     ) -> None:
         self.wide, self.observer, self.around, self.limit = wide, observer, around, limit
         self.values: dict[Value, Any] = {}
@@ -55,7 +56,7 @@ class Interpreter:
         """Of the iterations of the enclosing loops that are running at once."""
         self.executed = 0
         self._depth = 0
-        self._prepared: dict[Any, Any] = {}
+        self._prepared = {} if prepared is None else prepared
 
     @cached_property
     def symbols(self) -> Symbols:
@@ -74,7 +75,7 @@ class Interpreter:
         return [[self.values[value] for value in group] for group in op.operand_groups()]
 
     def once(self, prepare: Callable[[_Subject], _T], subject: _Subject) -> _T:
-        """`prepare(subject)`, kept for when a loop comes round again."""
+        """`prepare(subject)`, kept for later turns of a loop, and later runs."""
         try:
             prepared: _T = self._prepared[prepare, subject]
         except KeyError:
@@ -137,6 +138,8 @@ class Interpreter:
         for value in plan.shared:
             freeze(values[value])
         outputs = [values[value] for value in plan.outputs]
+        if observer:
+            observer(plan.terminator, _bare(outputs), [])
         for value in plan.dead:
             values.pop(value, None)
         return outputs
@@ -148,6 +151,7 @@ class Interpreter:
         for value in step.shared:
             freeze(values[value])
         operands = [values[value] for value in op.operands]
+        shown = _lasting(op, handler, operands) if observer else []
         if handler.mode is Mode.PLAIN:
             results = self._apply_plain(handler, op, operands)
         else:
@@ -157,7 +161,7 @@ class Interpreter:
                 freeze(result)
             values[value] = result
         if observer:
-            observer(op, _bare(operands), _bare(results))
+            observer(op, shown, _bare(results))
         for value in step.dead:
             values.pop(value, None)
 
@@ -227,6 +231,15 @@ def _as_list(returned: Any, op: Op) -> list[Any]:
 
 def _bare(values: list[Any]) -> list[Any]:
     return [value.peek() if type(value) is MemRef else data_of(value) for value in values]
+
+
+def _lasting(op: Op, handler: Handler, operands: list[Any]) -> list[Any]:
+    """The operands for an observer, with None for a tensor that the op may update in place."""
+    shown = _bare(operands)
+    for position, value in enumerate(op.operands if handler.mode is Mode.OWNS else ()):
+        if value.type.kind == "tensor" and is_exclusive(shown[position]):
+            shown[position] = None
+    return shown
 
 
 def _like(tracked: list[Any], bare: list[Any]) -> list[Any]:

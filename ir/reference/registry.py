@@ -24,6 +24,7 @@ _MODULES = {
     **dict.fromkeys(("flow", "iree_tensor_ext"), "ops.iree ops.dispatches"),
     **dict.fromkeys(("ml_program", "tf", "tf_device"), "ops.variables"),
     **dict.fromkeys(("torch", "torch_c", "stablehlo", "chlo", "tosa"), "frontends"),
+    "vector": "ops.vectors",
     "util": "ops.iree ops.variables",
     "affine": "ops.affine",
     "linalg": "linalg.ops",

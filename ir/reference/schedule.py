@@ -34,6 +34,7 @@ class Schedule:
     """Ops to run in order, and the values that are wanted from them."""
 
     steps: list[Step]
+    terminator: Op
     outputs: Sequence[Value]
     shared: list[Value]
     dead: list[Value]
@@ -67,7 +68,7 @@ def schedule(
         mode = handler.mode if handler else Mode.PLAIN
         steps.append(Step(op, handler, _shared(op.operands, mode, used, dying), dying))
     shared = _shared(outputs, Mode.OWNS, uses[-1], dead[-1])
-    return Schedule(steps, outputs, shared, dead[-1], not _is_scalar_body(block))
+    return Schedule(steps, end, outputs, shared, dead[-1], not _is_scalar_body(block))
 
 
 def _shared(

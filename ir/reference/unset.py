@@ -91,10 +91,14 @@ def freeze(value: Any) -> None:
         data.setflags(write=False)
 
 
+def is_exclusive(data: Any) -> bool:
+    return type(data) is np.ndarray and data.flags.writeable and data.flags.owndata
+
+
 def updated(target: Tracked, key: Any, part: Tracked) -> Tracked:
     """`target` with `target[key] = part`: in place if it is not shared, else in a copy."""
     data, new = data_of(target), data_of(part)
-    is_own = data.flags.writeable and data.flags.owndata
+    is_own = is_exclusive(data)
     if not is_own or data.itemsize < new.itemsize:
         data = np.array(
             data, max(data.dtype, new.dtype, key=lambda dtype: dtype.itemsize), order="C"

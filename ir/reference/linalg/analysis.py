@@ -53,7 +53,11 @@ def analyse(op: Op) -> Analysis:
     view = structured(op)
     if view is None:
         raise Unsupported(f"the reference cannot run {op.name}")
-    ops = view.body.ops[:-1]
+    return analyse_view(view)
+
+
+def analyse_view(view: Structured) -> Analysis:
+    op, ops = view.op, view.body.ops[:-1]
     lanewise = is_lanewise(view.body)
     is_total = all(is_scalar_op(o) or o.name in (*CONSTANTS, "linalg.index") for o in ops)
     indexed = frozenset(o.attributes["dim"] for o in op.walk() if o.name == "linalg.index")

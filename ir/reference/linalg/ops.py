@@ -8,8 +8,8 @@ from ir.errors import Fault, Unsupported
 from ir.model import Op
 from ir.reference.interpreter import Interpreter, integer
 from ir.reference.limits import check_shape, spell_shape
-from ir.reference.linalg import sequential
 from ir.reference.linalg.analysis import analyse
+from ir.reference.linalg.compute import compute
 from ir.reference.linalg.nest import Nest
 from ir.reference.ops.memrefs import contents, delivered
 from ir.reference.registry import ANY_STRUCTURED_OP, Mode, handles
@@ -28,21 +28,11 @@ def _structured(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
     sizes = loop_sizes(view.maps, [operand.shape for operand in operands])
     if 0 in sizes:
         return list(operands[len(view.inputs) :])
-    nest = Nest(run, analysis, operands, sizes)
-    if results := nest.at_once():
-        return results
-    nest.open_targets()
-    if not analysis.is_lanewise or nest.reads_what_it_writes():
-        sequential.point_by_point(nest)
-    elif analysis.outputs is None:
-        sequential.in_order(nest)
-    else:
-        nest.in_chunks(analysis.outputs)
-    return [target.result() for target in nest.targets] if op.results else []
+    return compute(Nest(run, analysis, operands, sizes))
 
 
 @handles("linalg.index", mode=Mode.TRACKS, lanewise=True)
-def _index(run: Interpreter, op: Op) -> Array:
+def _index(run: Interpreter, op: Op) -> Any:
     return run.loop_indices[op.attributes["dim"]]
 
 

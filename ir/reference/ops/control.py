@@ -11,12 +11,15 @@ from ir.reference.ops.tensors import bitcast, insert_slice
 from ir.reference.registry import Mode, handles
 from ir.reference.schedule import schedule
 from ir.reference.shapes import mixed
+from ir.reference.tiles.nests import run_in_lanes
 from ir.reference.unset import Partial, data_of, settled
 from ir.scalar import convert
 
 
 @handles("scf.for", mode=Mode.OWNS, lanewise=True)
 def _for(run: Interpreter, op: Op, low: Any, high: Any, step: Any, *carried: Any) -> list[Any]:
+    if results := run_in_lanes(run, op, [low, high, step, *carried]):
+        return results
     type = op.operands[0].type
     bounds = [integer(low), integer(high), integer(step)]
     if "unsignedCmp" in op.attributes:
@@ -60,6 +63,8 @@ def execute_region(run: Interpreter, op: Op, *unused: Any) -> list[Any]:
 @handles("scf.forall", mode=Mode.TRACKS)
 def _forall(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
     """Every iteration sees the shared outputs as they were when the loop began."""
+    if found := run_in_lanes(run, op, operands):
+        return found
     rest = map(integer, operands)
     names = ("staticLowerBound", "staticUpperBound", "staticStep")
     spans = list(map(span, *(mixed(op.attributes[name], rest) for name in names)))

@@ -9,7 +9,7 @@ from ir.errors import Fault, Unsupported
 from ir.model import Op
 from ir.reference.buffers import MemRef, allocate, buffer_of, row_major
 from ir.reference.interpreter import Interpreter, integer
-from ir.reference.ops import control, tensors
+from ir.reference.ops import control, scalars, tensors
 from ir.reference.registry import Mode, handles
 from ir.reference.shapes import (
     collapsed_shape,
@@ -19,12 +19,7 @@ from ir.reference.shapes import (
     require_same,
     slice_of,
 )
-from ir.reference.unset import Tracked, any_unset, data_of, marked
-from ir.scalar import Signature
-
-# In the order of arith's AtomicRMWKind.
-_ATOMIC_KINDS = "addf addi andi assign maximumf maxnumf maxsi maxui minimumf minnumf minsi minui"
-_ATOMIC_KINDS += " mulf muli ori xori"
+from ir.reference.unset import Tracked
 
 handles("memref.dim", mode=Mode.PEEKS, lanewise=True)(tensors.dim)
 handles("memref.rank", mode=Mode.PEEKS, lanewise=True)(tensors.rank)
@@ -45,17 +40,10 @@ def delivered(value: Tracked, init: Any) -> Tracked:
     return value
 
 
-def atomic_kind(number: int) -> str:
-    return _ATOMIC_KINDS.split()[number]
-
-
 def combined(run: Interpreter, kind: int, element: str, old: Tracked, new: Tracked) -> Tracked:
     """Apply one of the combiners that `atomic_rmw` and `affine.parallel` name by number."""
     name = atomic_kind(kind)
-    if name == "assign":
-        return new
-    combine = Signature(f"arith.{name}", (element, element), (element,)).numpy(run.wide)
-    return marked(combine(data_of(old), data_of(new))[0], any_unset([old, new]))
+    return new if name == "assign" else scalars.apply(run, f"arith.{name}", element, [old, new])
 
 
 @handles("memref.alloc", "memref.alloca", mode=Mode.TRACKS)

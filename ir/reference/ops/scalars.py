@@ -1,6 +1,6 @@
 """Constants, and the ops of the scalar table, on scalars or on whole tensors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from ir.reference.limits import check_shape
 from ir.reference.literals import constant_value
 from ir.reference.registry import Mode, handles
 from ir.reference.shapes import require_same
-from ir.reference.unset import Partial, any_unset, blank, data_of, marked, mask_of
+from ir.reference.unset import Partial, Tracked, any_unset, blank, data_of, marked, mask_of
 from ir.scalar import Signature
 from ir.scalar.table import TABLE
 from ir.types import Array
@@ -49,6 +49,12 @@ def _from_table(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
     if undefined:
         unset = undefined(*data) if unset is None else unset | undefined(*data)
     return [marked(result, unset) for result in compute(*data)]
+
+
+def apply(run: Interpreter, name: str, element: str, operands: Sequence[Tracked]) -> Tracked:
+    """An op of the table whose operands and result all have one type, for other handlers."""
+    compute = Signature(name, (element,) * len(operands), (element,)).numpy(run.wide)
+    return marked(compute(*map(data_of, operands))[0], any_unset(operands))
 
 
 def _selected_unset(condition: Any, chosen: Any, otherwise: Any) -> Any:

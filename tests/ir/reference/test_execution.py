@@ -25,7 +25,7 @@ def test_the_observer_sees_each_op_outside_scalar_bodies_and_values_are_freed():
     names, first = [], []
 
     def observer(op, operands, results):
-        first.append(weakref.ref(results[0]))
+        first.append(weakref.ref((results or operands)[0]))
         names.append((op.name, first[0]() is not None))
 
     execute(CHAIN, [1, 2], observer=observer)
@@ -35,6 +35,7 @@ def test_the_observer_sees_each_op_outside_scalar_bodies_and_values_are_freed():
         ("arith.extf", False),
         ("tensor.empty", False),
         ("linalg.map", False),
+        ("func.return", False),
     ]
 
 
