@@ -50,6 +50,7 @@ class Lifetime:
     op_ids: list[int] = field(default_factory=list)
     accesses: dict[int, str] = field(default_factory=dict)
     is_input: bool = False
+    """Whether it comes filled: with an argument, or a tensor constant or global."""
     is_output: bool = False
 
 
@@ -151,8 +152,8 @@ def _lifetimes(plan: Plan, ops: _OpFinder) -> list[Lifetime]:
         else:
             life = found[action.buffer] = Lifetime(action.buffer.nbytes, now, end)
             if isinstance(action, Upload):
-                life.is_input = action.input is not None
-                life.tenants.append(f"argument {action.input}" if life.is_input else "constant")
+                life.is_input = action.input is not None or action.data.size > 1
+                life.tenants.append(_uploaded(action))
     for name, view in zip(plan.names, plan.outputs, strict=True):
         found[view.buffer].tenants.append(name)
         found[view.buffer].is_output = True
@@ -162,6 +163,12 @@ def _lifetimes(plan: Plan, ops: _OpFinder) -> list[Lifetime]:
         if len(users) == 1 and len(life.accesses) > 1 and life.op_ids and not life.is_output:
             life.tenants[-1] += " (scratch)" * (not life.is_input)
     return list(found.values())
+
+
+def _uploaded(upload: Upload) -> str:
+    if upload.input is not None:
+        return f"argument {upload.input}"
+    return "initial data" if upload.data.size > 1 else "constant"
 
 
 def _record(launch: Launch, now: int, found: dict[Buffer, Lifetime], ops: _OpFinder) -> None:

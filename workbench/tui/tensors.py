@@ -102,6 +102,8 @@ def error_map(actual: Array, expected: Array) -> ErrorMap:
 
 def window(array: Array, spelling: str = "") -> Window:
     """A slice spelled as in NumPy: `0, 2:, :`. By default, the last two axes longer than 1."""
+    if array.size == 0:
+        return Window(", ".join(":" * array.ndim), None, None, [])
     spelling = spelling.strip(" []") or _default_slice(array.shape)
     index = _parse_index(spelling, array.shape)
     axes = [range(size)[part] for part, size in zip(index, array.shape, strict=True)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
 Run = tuple[str, str]
 """Some text, and its roles (see `colours.py`), separated by spaces."""
@@ -58,9 +58,7 @@ def fit(line: Line, width: int) -> list[Run]:
     spare = width - width_of(line)
     if spare >= 0:
         return [*line, (" " * spare, "")]
-    kept = len(set_cell_size(plain(line), max(0, width - 1)))
-    while kept and width_of(cut(line, 0, kept)) >= width:  # A wide character straddles the end.
-        kept -= 1
+    kept = _prefix_within(plain(line), max(0, width - 1))
     return fit([*cut(line, 0, kept), ("…", "dim")], width) if width > 0 else []
 
 
@@ -90,9 +88,17 @@ def _reach(text: str, width: int) -> int:
     text = text[: width + 1].partition("\n")[0]
     if cell_len(text) <= width:
         return len(text)
-    room = max(1, len(set_cell_size(text, width)))
+    room = max(1, _prefix_within(text, width))
     space = text.rfind(" ", room // 2, room + 1)
     return space if space > 0 else room
+
+
+def _prefix_within(text: str, width: int) -> int:
+    """The length of the longest start of the text that takes at most `width` cells."""
+    length = min(len(text), width)
+    while cell_len(text[:length]) > width:
+        length -= 1
+    return length
 
 
 def bar(fraction: float, width: int) -> str:

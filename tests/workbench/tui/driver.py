@@ -1,18 +1,22 @@
 """Drive the app without a terminal, as tests, benchmarks and screenshots do."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
 
 from textual import events
 from textual.keys import _character_to_key
 from textual.pilot import Pilot
+from textual.widgets import Input
 
 from workbench.tui.app import WorkbenchApp
 from workbench.tui.screens.main import MainScreen
 
 _POLL_SECONDS = 0.005
+_PATIENCE_SECONDS = 120
 
 
 class User:
@@ -32,6 +36,52 @@ class User:
         strips = self.app.screen._compositor.render_strips()
         return "\n".join(strip.text.rstrip() for strip in strips)
 
+    @property
+    def words(self) -> str:
+        """What is on the screen, with single spaces."""
+        return " ".join(self.text.split())
+
+    @property
+    def selected(self) -> str:
+        """The name that the selected op has in the user's file."""
+        assert self.main.scene
+        op = self.main.scene.op_of(self.main.selection)
+        return (op.source.name or op.name) if op else ""
+
+    @property
+    def steps(self) -> list[str]:
+        assert self.main.session
+        return self.main.session.names
+
+    async def search(self, text: str) -> None:
+        await self.press("/")
+        await self.answer(text)
+
+    async def answer(self, text: str, *, wait: bool = True) -> None:
+        """Replace the text of the field that has the focus, and accept it."""
+        self.app.screen.query_one(Input).value = text
+        await self.settle()
+        await self.press("enter", wait=wait)
+
+    async def click(self, text: str, times: int = 1) -> None:
+        """Click the first place on the screen that shows this text."""
+        y, line = next((y, line) for y, line in enumerate(self.text.split("\n")) if text in line)
+        await self.pilot.click(offset=(line.index(text), y), times=times)
+        await self.settle()
+
+    async def until(self, text: str) -> None:
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            while text not in self.words:
+                await asyncio.sleep(10 * _POLL_SECONDS)
+
+    async def save(self, file: str, text: str, *, until: str) -> None:
+        """Save a file until the screen shows some text: a new watcher takes a moment to start."""
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            while until not in self.words:
+                Path(file).write_text(text)
+                await asyncio.sleep(0.4)
+                await self.settle()
+
     async def press(self, keys: str, *, wait: bool = True) -> None:
         """Press keys, which are separated by spaces."""
         for key in keys.split():
@@ -44,8 +94,9 @@ class User:
         await self.settle()
 
     async def settle(self) -> None:
-        quiet = 0
-        while quiet < 2 and self.app.is_running:
+        quiet, deadline = 0, time.monotonic() + _PATIENCE_SECONDS
+        while quiet < 2 and self.app.is_running and not self.app._exit:
+            assert time.monotonic() < deadline, "the app never came to rest"
             await self.pilot.pause(0)
             busy = any(map(_is_busy, self.app.screen_stack))
             quiet = 0 if busy else quiet + 1

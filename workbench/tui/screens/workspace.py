@@ -93,6 +93,7 @@ class Workspace(Screen[None]):
         else:
             self.steps.folded = session.is_log
         self.session = session
+        self.steps.set_class(session.is_log, "-log")
         self.go(Position(min(step, len(session.names) - 1)))
         self.jobs.start("survey", "running the passes", lambda job: self._survey(job, session))
 

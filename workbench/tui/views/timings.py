@@ -31,7 +31,10 @@ class TimingsView(Report):
         return [f"backend: {timing.backend}"] if timing else []
 
     def show(self, scene: Scene) -> None:
-        self.wait("Timing…")
+        self.jobs.drop("timings")
+        self.wait("Timing…" if scene.diff else "This IR does not parse.")
+        if scene.diff is None:
+            return
         session, steps = scene.session, dict.fromkeys([scene.earlier, scene.step.index])
 
         def work(job: Job) -> dict[int, list[TimedKernel]]:

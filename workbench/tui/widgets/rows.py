@@ -82,14 +82,16 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         self.refresh()
 
     def place_cursor(self, index: int) -> None:
-        """Move the cursor and bring it into sight. From afar, it lands near the top."""
+        """Bring the cursor and the row below into sight. From afar, it lands near the top."""
         self.cursor = index = max(0, min(index, self.count - 1))
         top = self.scroll_offset.y
         if not self.count or not self.height:
             return
-        least_top = self._top_that_ends_with(index)
+        least_top = self._top_that_ends_with(min(index + 1, self.count - 1))
         if index < top - 1 or least_top > top + _CONTEXT_ROWS:
             top = max(least_top, index - _CONTEXT_ROWS)
+        if index + self.height > self.count:
+            top = min(top, self._top_that_ends_with(self.count - 1))
         self.scroll_y = self.scroll_target_y = min(index, max(top, least_top))
         self.refresh()
 
