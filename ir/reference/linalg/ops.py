@@ -9,8 +9,8 @@ from ir.model import Op
 from ir.reference.interpreter import Interpreter, integer
 from ir.reference.limits import check_shape, spell_shape
 from ir.reference.linalg.analysis import analyse
-from ir.reference.linalg.compute import compute
 from ir.reference.linalg.nest import Nest
+from ir.reference.linalg.repeats import compute_without_repeats
 from ir.reference.ops.memrefs import contents, delivered
 from ir.reference.registry import ANY_STRUCTURED_OP, Mode, handles
 from ir.reference.shapes import Packing, loop_sizes, mixed, require_same
@@ -28,7 +28,7 @@ def _structured(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
     sizes = loop_sizes(view.maps, [operand.shape for operand in operands])
     if 0 in sizes:
         return list(operands[len(view.inputs) :])
-    return compute(Nest(run, analysis, operands, sizes))
+    return compute_without_repeats(Nest(run, analysis, operands, sizes))
 
 
 @handles("linalg.index", mode=Mode.TRACKS, lanewise=True)
