@@ -73,7 +73,7 @@ def measure_layout(name, layout, repeats):
         sys.exit(f"{name}: {before.problem or after.problem or 'was not fused'}")
     evict, uploads = cache_evictor(bench.device), {}
     fused, two_passes = (Replay(step.plan, bench.device, uploads) for step in (after, before))
-    (x,) = bench.workload.program(0).trial.inputs
+    (x,) = bench.workload.program(0).case.arrays()
     iree = {"IREE": lambda: iree_call(program(*layout), x)}
     samplers = {
         "fused": lambda: sum(fused.run(evict)),

@@ -8,6 +8,7 @@ from typing import Any
 from gpu.memory_system import Bandwidth
 from gpu.plan import Plan
 from gpu.replay import Measurement
+from gpu.units import size
 
 JSON_VERSION = 1
 _NOISE_SHARE = 0.03
@@ -170,8 +171,8 @@ def table(steps: Sequence[StepTiming], bandwidth: Bandwidth) -> str:
             rows.append([title, f"as {step.same_as}", *[""] * 6, step.check])
         else:
             times = [f"{step.median_ms:.3f}", f"{step.spread_ms:.3f}", _speed_up(step, first)]
-            traffic = [spell_bytes(step.bytes_moved), f"{step.gb_per_second:.1f}"]
-            peak = spell_bytes(step.peak_bytes)
+            traffic = [size(step.bytes_moved), f"{step.gb_per_second:.1f}"]
+            peak = size(step.peak_bytes)
             rows.append([title, *times, str(len(step.kernels)), *traffic, peak, step.check])
             rows += _kernel_rows(step.kernels)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -183,19 +184,12 @@ def table(steps: Sequence[StepTiming], bandwidth: Bandwidth) -> str:
     return "\n".join([*lines, memory])
 
 
-def spell_bytes(count: int) -> str:
-    for unit, size in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if count >= size:
-            return f"{count / size:.1f} {unit}"
-    return f"{count} B"
-
-
 def _kernel_rows(kernels: list[KernelTiming]) -> list[list[str]]:
     slowest = sorted(range(len(kernels)), key=lambda n: -kernels[n].median_ms)[:_KERNELS_SHOWN]
     rows = []
     for kernel in (kernels[position] for position in sorted(slowest)):
         title = f"    {kernel.label or kernel.name}{' finish' * kernel.name.endswith('_finish')}"
-        traffic = [spell_bytes(kernel.bytes_moved), f"{kernel.gb_per_second:.1f}"]
+        traffic = [size(kernel.bytes_moved), f"{kernel.gb_per_second:.1f}"]
         rows.append([title, f"{kernel.median_ms:.3f}", "", "", "", *traffic, "", ""])
     if len(kernels) > len(rows):
         rows.append([f"    and {len(kernels) - len(rows)} faster ones", *[""] * 8])

@@ -103,13 +103,12 @@ class Bench:
     def _checked(self, timing: StepTiming, replay: Replay) -> StepTiming:
         """Hold the outputs of the last timed run to the reference on the same IR."""
         program = self.workload.program(timing.index)
-        assert program.trial and program.function
+        assert program.function
         if timing.is_wrong:
             return timing
         try:
-            wrong = disagreement(
-                program.trial, program.snapshot, program.function, replay.outputs()
-            )
+            trial = self.workload.trial(program)
+            wrong = disagreement(trial, program.snapshot, program.function, replay.outputs())
         except (Unsupported, Fault) as error:
             return timing.with_problem(f"was not checked: {error}")
         return timing.with_disagreement(wrong) if wrong else timing

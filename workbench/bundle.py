@@ -8,7 +8,6 @@ from pathlib import Path
 from gpu.bundle.store import FORMAT, MANIFEST, VERSION, Json, Writer
 from gpu.bundle.values import pack_expectation, pack_input
 from ir.errors import Fault, InputError, Source, Unsupported
-from ir.functions import Function
 from ir.inputs.cases import Case
 from workbench.files import write_output
 from workbench.trace import Trace
@@ -26,6 +25,7 @@ CARRIED_MODULES = (
     "gpu.plan",
     "gpu.replay",
     "gpu.timings",
+    "gpu.units",
     "ir.compare",
     "ir.inputs.arrays",
 )
@@ -55,8 +55,7 @@ class _Portable(Workload):
         self.writer = writer
         self.packed: dict[Case, list[Json]] = {}
 
-    def case_for(self, function: Function) -> Case:
-        usual = super().case_for(function)
+    def case_of(self, usual: Case) -> Case:
         pairs = [pack_input(self.writer, source) for source in usual.sources]
         case = Case(usual.family, tuple(array for _, array in pairs), usual.label)
         self.packed[case] = [packed for packed, _ in pairs]
@@ -120,22 +119,22 @@ def _step(workload: _Portable, index: int) -> Json:
     }
     if (same_as := workload.same_as(index)) is not None:
         return step | {"same_as": same_as}
-    if not (program.plan and program.trial):
+    if not (program.plan and program.case):
         return step
     try:
-        expected = _expected(workload.writer, program)
+        expected = _expected(workload, program)
     except (Unsupported, Fault) as error:
         expected, step["problem"] = [], program.problem or f"cannot be checked: {error}"
-    case = list(workload.packed).index(program.trial.case)
+    case = list(workload.packed).index(program.case)
     return step | {"plan": workload.writer.plan(program.plan), "inputs": case, "expected": expected}
 
 
-def _expected(writer: Writer, program: Program) -> list[Json]:
-    assert program.plan and program.trial and program.function
-    inputs = program.trial.inputs_for(program.function)
+def _expected(workload: _Portable, program: Program) -> list[Json]:
+    assert program.plan and program.function
+    inputs = workload.trial(program).inputs_for(program.function)
     wanted = expectations(program.snapshot, program.function.name, inputs)
     return [
-        pack_expectation(writer, view.dtype, output.expected, output.allowed)
+        pack_expectation(workload.writer, view.dtype, output.expected, output.allowed)
         for view, output in zip(program.plan.outputs, wanted, strict=True)
     ]
 

@@ -26,7 +26,7 @@ class Program:
 
     snapshot: Snapshot
     function: Function | None = None
-    trial: Trial | None = None
+    case: Case | None = None
     plan: Plan | None = None
     problem: str = ""
     is_wrong: bool = False
@@ -67,12 +67,18 @@ class Workload:
         first = self._first_with.setdefault(_effect(plan), index) if plan else index
         return None if first == index else first
 
-    @cached_property
-    def _trial(self) -> Trial:
-        return Trial(self.case_for(self.function), self._memory)
+    def trial(self, program: Program) -> Trial:
+        """The reference's view of a program that has a plan."""
+        assert program.case
+        return Trial(program.case, self._memory)
 
-    def case_for(self, function: Function) -> Case:
-        return first_case(function, self._given if function == self.function else (), self._seed)
+    def case_of(self, usual: Case) -> Case:
+        """The inputs as arrays, so that they are made only once."""
+        return Case(usual.family, tuple(usual.arrays()), usual.label)
+
+    @cached_property
+    def _case(self) -> Case:
+        return self.case_of(first_case(self.function, self._given, self._seed))
 
     def _prepare(self, snapshot: Snapshot) -> Program:
         version = self._start if snapshot is self.trace.start else Version(snapshot)
@@ -80,16 +86,20 @@ class Workload:
             function = version.successor_of(self.function, self._start)
             if function is None:
                 return Program(snapshot, problem=f"@{self.function.name} is gone", is_wrong=True)
-            trial = self._trial
+            case = self._case
             if parameter_change(self.function, function):
-                trial = Trial(self.case_for(function), self._memory)
+                case = self.case_of(first_case(function, seed=self._seed))
+            trial = Trial(case, self._memory)
             problem, is_wrong = self._judge(function, trial)
             plan = kernel_source(snapshot, function.name, trial.inputs, self.target)
         except Fault as fault:
-            return Program(snapshot, problem=f"fails: {fault}", is_wrong=True)
+            # If the original fails too on inputs that were guessed, the guess may be at fault.
+            is_guessed = bool(self.function.parameters) and not self._given
+            is_wrong = not is_guessed or (version is not self._start and bool(self.plan(0)))
+            return Program(snapshot, problem=f"fails: {fault}", is_wrong=is_wrong)
         except Unsupported as error:
             return Program(snapshot, problem=f"was not run: {error}")
-        return Program(version.snapshot, function, trial, plan, problem, is_wrong)
+        return Program(version.snapshot, function, case, plan, problem, is_wrong)
 
     def _judge(self, function: Function, trial: Trial) -> tuple[str, bool]:
         """Run the reference, which raises a `Fault` where kernels must not be launched."""
@@ -103,7 +113,7 @@ class Workload:
             return "was not checked: it has no outputs, or they are all NaN", False
         if function == self.function:
             return "", False
-        if trial is not self._trial:
+        if trial.case is not self._case:
             return "takes other inputs than step 0, and was not compared with it", False
         try:
             originals = trial.outputs(self.function)

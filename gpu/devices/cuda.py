@@ -25,6 +25,7 @@ _HOLD = Kernel(
 """,
 )
 _CYCLES_TO_QUEUE_A_LAUNCH = 60_000
+_QUEUE_LENGTH = 1024
 
 
 class CudaDevice(Device):
@@ -80,7 +81,7 @@ class CudaDevice(Device):
         self.compile([_HOLD])
         with _reported("a kernel failed on the GPU"):
             events = [cuda.Event() for _ in range(len(calls) + 1)]
-            self.bind(_HOLD, [_CYCLES_TO_QUEUE_A_LAUNCH * len(events)])()
+            self.bind(_HOLD, [_CYCLES_TO_QUEUE_A_LAUNCH * min(len(events), _QUEUE_LENGTH)])()
             events[0].record()
             for call, event in zip(calls, events[1:], strict=True):
                 call()

@@ -2,13 +2,13 @@
 
 import math
 
-from gpu.codegen.reduction import Reduction
+from gpu.codegen.reduction import Operand, Reduction
 from gpu.recorder import Recorder
-from gpu.schedules.cuda import reduce_on_cuda
+from gpu.schedules.cuda import MOST_ACCUMULATORS, reduce_on_cuda
 from gpu.schedules.cuda_matmul import multiply_on_cuda
 from gpu.schedules.host import reduce_on_host
 from gpu.schedules.host_matmul import HostMatmul
-from gpu.schedules.loops import extent
+from gpu.schedules.loops import extent, loops_by_kind, varies
 from gpu.schedules.matmul import as_matmul
 
 LEAST_WORK = 1024
@@ -19,7 +19,9 @@ def schedule(reduction: Reduction, recorder: Recorder) -> bool:
     """Record one kernel, and perhaps a finishing kernel. False if the op is not worth tuning."""
     if math.prod(reduction.sizes) < LEAST_WORK or extent(reduction, reduction.reduced) == 1:
         return False
-    if not reduction.inputs:
+    if not reduction.inputs or len(reduction.outputs) > MOST_ACCUMULATORS:
+        return False
+    if not all(_has_one_element_per_result(reduction, out) for out in reduction.outputs):
         return False
     on_cuda = recorder.target == "cuda"
     if matmul := as_matmul(reduction):
@@ -35,3 +37,10 @@ def schedule(reduction: Reduction, recorder: Recorder) -> bool:
         for scratch in stage.outputs:
             recorder.free(scratch.view.buffer)
     return True
+
+
+def _has_one_element_per_result(reduction: Reduction, output: Operand) -> bool:
+    """MLIR lets an output's map ignore a parallel loop, follow a reduced one, or add two loops."""
+    parallel, reduced = loops_by_kind(reduction)
+    elements = output.view.footprint // output.view.dtype.itemsize
+    return elements == extent(reduction, parallel) and not varies(output, reduced)

@@ -32,6 +32,8 @@ FEWEST_STEPS = 4
 """A thread with fewer loads than this in flight cannot hide their latency."""
 MOST_STEPS = 128
 """Bounds a thread's run of additions, and so its rounding error."""
+MOST_ACCUMULATORS = 16
+"""For each thread. More might not fit in a block's 48 kB of shared memory."""
 _UNROLL = "#pragma unroll"
 
 
@@ -46,7 +48,10 @@ class _Blocks:
         self.along_rows = is_along_rows(reduction)
         self.packed = self.summed if self.along_rows else self.kept
         main = largest_input(reduction)
-        widths = [PACK_BYTES // main.view.dtype.itemsize >> n for n in range(5)]
+        most = min(
+            PACK_BYTES // main.view.dtype.itemsize, MOST_ACCUMULATORS // len(reduction.outputs)
+        )
+        widths = [power_of_two_below(most) >> n for n in range(5)]
         self.pack = next((width for width in widths if self._is_packed(main, width)), 1)
         self.results_each = 1 if self.along_rows else self.pack
         self.items = extent(reduction, self.kept) // self.results_each

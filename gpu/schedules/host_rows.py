@@ -88,7 +88,7 @@ class HostRows:
                 "// The row's last elements, without those that were counted already.",
                 f"if (step % {self.pieces} == {self.pieces - 1}) {{",
                 *self._combine(
-                    f"{self.length - self.lanes} + l", self.lanes - self.length % self.lanes
+                    f"{self.length - self.lanes}LL + l", self.lanes - self.length % self.lanes
                 ),
                 "}",
             ]

@@ -125,4 +125,5 @@ def index_type(reduction: Reduction) -> str:
     operands = (*reduction.inputs, *reduction.inits, *reduction.outputs)
     lengths = [operand.view.buffer.nbytes // operand.view.dtype.itemsize for operand in operands]
     counts = [extent(reduction, loops) for loops in loops_by_kind(reduction)]
+    counts.append(math.prod(reduction.sizes) >> 7)  # A bound on the number of partial results.
     return "int" if max(lengths + counts) < 1 << 30 else "long long"
