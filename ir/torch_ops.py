@@ -24,12 +24,9 @@ def literal(value: Value) -> Any:
 
 
 def list_items(value: Value) -> list[Value] | None:
-    """The items of a list, if it is built in plain sight and nothing adds to it later."""
+    """The items of a list, as it is built. One of `LIST_MUTATORS` may change them later."""
     producer = value.producer
     if producer is None or producer.name != "torch.prim.ListConstruct":
-        return None
-    mutators = ("torch.aten.append.t", "torch.aten.insert.t", "torch.aten._set_item.t")
-    if any(user.name in mutators for user in value.users):
         return None
     return list(producer.operands)
 
@@ -38,6 +35,7 @@ def aten_ops(names: str) -> frozenset[str]:
     return frozenset(f"torch.aten.{name}" for name in names.split())
 
 
+LIST_MUTATORS = aten_ops("append.t insert.t _set_item.t")
 BROADCASTING_OPS = aten_ops("""
     add.Tensor sub.Tensor rsub.Tensor mul.Tensor div.Tensor div.Tensor_mode floor_divide
     remainder.Tensor fmod.Tensor pow.Tensor_Tensor atan2 maximum minimum max.other min.other

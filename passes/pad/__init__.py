@@ -11,6 +11,7 @@ becomes
 from dataclasses import dataclass
 
 from ir.model import Op, Value
+from ir.torch_ops import LIST_MUTATORS
 from passes.base import Pass, Rewriter
 from passes.pad.broadcasts import make_broadcasts_explicit
 from passes.pad.classes import RESIZING_OPS, describe, dimension_classes, is_notable, resolve
@@ -36,8 +37,13 @@ class LegalizePad(Pass):
         if "torch" not in start.dialects and not any(op.name in RESIZING_OPS for op in start.ops):
             return
         resized: set[Value] = set()
-        for op in list(rewriter.root.walk()):
-            if op.name in PAD_OPS:
+        ops = list(rewriter.root.walk())
+        mutated = {op.operands[0] for op in ops if op.name in LIST_MUTATORS}
+        for op in ops:
+            if op.name in PAD_OPS and not mutated.isdisjoint(op.operands):
+                cause = "its list of widths is changed at run time, so they are unknown"
+                rewriter.decline(f"cannot legalise {op.label}: {cause}", op)
+            elif op.name in PAD_OPS:
                 resized.update(_legalize(rewriter, op))
             elif op.name in RESIZING_OPS and is_notable(op):
                 rewriter.note(f"{op.label}: {describe(op)}", op)

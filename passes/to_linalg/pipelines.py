@@ -7,7 +7,7 @@ from ir.errors import PassError, Unsupported
 from ir.torch_ops import torch_name
 from passes.to_linalg.stablehlo_bounds import bound_indices
 from passes.to_linalg.torch_decompositions import decompose
-from passes.to_linalg.torch_nans import mend_scalar_code
+from passes.to_linalg.torch_scalar_code import mend_scalar_code
 from passes.to_linalg.torch_types import spell_out_conversions
 from passes.to_linalg.tosa_limits import use_infinities
 

@@ -66,6 +66,26 @@ def _rms_norm(build: TorchBuilder, op: Op) -> Value | None:
     return build.aten("rms_norm", *operands, default, type=op.result.type)
 
 
+def _squeeze(build: TorchBuilder, op: Op) -> Value | None:
+    """One axis at a time, the last first."""
+    x, dims = op.operands[0], list_items(op.operands[1])
+    axes = [literal(dim) for dim in dims or ()]
+    if dims is None or not all(isinstance(axis, int) for axis in axes):
+        return None
+    for axis in reversed(range(rank := x.type.rank)):
+        if x.type.shape[axis] == 1 and (axis in axes or axis - rank in axes):
+            type = vtensor((*x.type.shape[:axis], *x.type.shape[axis + 1 :]), x.type.element)
+            x = build.aten("squeeze.dim", x, axis, type=type)
+    return x if x.type.rank == op.result.type.rank else None
+
+
+def _scalar_fmod(build: TorchBuilder, op: Op) -> Value:
+    x, type = op.operands[0], op.result.type
+    x = build.convert(x, type.element)
+    divisor = build.aten("full_like", x, op.operands[1], *[None] * 5, type=type)
+    return build.aten("fmod.Tensor", x, divisor, type=type)
+
+
 def _circular_pad(build: TorchBuilder, op: Op) -> Value | None:
     """Join the end of each axis, all of it, and its start."""
     if literal(op.operands[2]) != "circular":
@@ -99,9 +119,11 @@ FORMULAS: dict[str, Callable[[TorchBuilder, Op], Value | None]] = {
     "torch.aten.__xor__.Tensor": partial(_renamed, "bitwise_xor.Tensor"),
     "torch.aten.addcdiv": partial(_add_combined, "div.Tensor"),
     "torch.aten.addcmul": partial(_add_combined, "mul.Tensor"),
+    "torch.aten.fmod.Scalar": _scalar_fmod,
     "torch.aten.log_sigmoid": _log_sigmoid,
     "torch.aten.neg": _negate,
     "torch.aten.pad": _circular_pad,
     "torch.aten.pow.Tensor_Scalar": _integer_power,
     "torch.aten.rms_norm": _rms_norm,
+    "torch.aten.squeeze.dims": _squeeze,
 }

@@ -66,6 +66,11 @@ def _reduce(function: Function, x: Array, dims: Dims = None, keep: bool = False)
     return function(x, _axes(x, dims), keepdims=keep)
 
 
+def _any(x: Array, dims: tuple[int, ...] | None, keep: bool) -> Any:
+    """Here an empty list of dimensions does mean none."""
+    return np.any(x, dims, keepdims=keep)
+
+
 def _position(function: Function, x: Array, dim: int | None, keep: bool) -> Any:
     return function(x, dim if x.ndim else None, keepdims=keep)
 
@@ -77,6 +82,7 @@ aten.table({
     "max amax": partial(_reduce, np.max),
     "min amin": partial(_reduce, np.min),
     "any any.dim": partial(_reduce, np.any),
+    "any.dims": _any,
     "all all.dim": partial(_reduce, np.all),
     "argmax": partial(_position, np.argmax),
     "argmin": partial(_position, np.argmin),

@@ -22,6 +22,12 @@ def _assert(call: Call, holds: bool) -> None:
         raise Fault(f"assertion failed: {call['message']}")
 
 
+@aten.pure("_assert_async.msg _assert_scalar")
+def _assert_true(holds: Any, message: str) -> None:
+    if not holds:
+        raise Fault(f"assertion failed: {message}")
+
+
 @torch.op("prim.If")
 def _if(call: Call, condition: bool) -> list[Any]:
     return call.run.region(call.op.regions[0 if condition else 1], [])

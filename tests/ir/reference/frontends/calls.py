@@ -101,8 +101,10 @@ def answer(snapshot, inputs, wide=False):
 def check_both_ways(snapshot, inputs, expected):
     for module in (snapshot, runnable(snapshot)):
         for got, wanted in zip(answer(module, inputs), expected, strict=True):
-            tolerance = 1e-5 if wanted.dtype.kind == "f" else 0
-            np.testing.assert_allclose(got, wanted, tolerance, tolerance / 10, strict=True)
+            if wanted.dtype.kind == "f":
+                np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-6, strict=True)
+            else:
+                np.testing.assert_array_equal(got, wanted, strict=True)
 
 
 def listed(expected):

@@ -1,4 +1,4 @@
-"""Mend the scalar code of lowered torch ops, where it treats NaN, zero or ties unlike PyTorch."""
+"""Mend the scalar code of lowered torch ops, where it computes otherwise than PyTorch."""
 
 from ir.editor import Editor
 from ir.model import Op, Value
@@ -7,6 +7,7 @@ from ir.torch_ops import aten_ops
 _FLOAT_PREDICATES = {2: "gt", 3: "gt", 9: "gt", 10: "gt", 4: "lt", 5: "lt", 11: "lt", 12: "lt"}
 """Which way each ordering predicate of `arith.cmpf` points, strict or not, ordered or not."""
 _STRICT_INTEGER_PREDICATES = {3: "slt", 5: "sgt", 7: "ult", 9: "ugt"}
+_DIVISIONS = aten_ops("div.Tensor_mode div.Scalar_mode floor_divide floor_divide.Scalar")
 _POSITIONS = aten_ops("argmax argmin max.dim min.dim")
 
 
@@ -22,6 +23,8 @@ def mend_scalar_code(editor: Editor) -> None:
         elif op.name == "arith.cmpf" and origin.name in _POSITIONS:
             if direction := _direction(op):
                 _nan_wins(editor, op, direction, *op.operands)
+        elif op.name == "math.floor" and origin.name in _DIVISIONS:
+            _floor_exactly(editor, op)
         elif op.name == "arith.select" and op.parent.dialect == "linalg":
             _use_extremum(editor, op)
 
@@ -60,6 +63,48 @@ def _sort_strictly(editor: Editor, comparison: Op) -> None:
         comparison.attributes["predicate"]
     ):
         _replace(editor, comparison, f"%new = arith.cmpi {strict}, %a, %b : {a.type}", a, b)
+
+
+def _floor_exactly(editor: Editor, floor: Op) -> None:
+    """`floor(a / b)` rounds before it floors: it gives 10 for `1 // 0.1`, and not 9."""
+    quotient, type = floor.operands[0].producer, floor.result.type
+    if quotient is None or quotient.name != "arith.divf":
+        return
+    for user in floor.result.users:
+        if user.name == "arith.fptosi":
+            a, b = (_as_integer(editor, x, user) for x in quotient.operands)
+            _replace(editor, user, f"%new = arith.floordivsi %a, %b : {a.type}", a, b)
+            return
+    text = f"""
+        %zero = arith.constant 0.0 : {type}
+        %rest = arith.remf %a, %b : {type}
+        %multiple = arith.subf %a, %rest : {type}
+        %near = arith.divf %multiple, %b : {type}
+        %whole = math.roundeven %near : {type}
+        %inexact = arith.cmpf one, %rest, %zero : {type}
+        %rest_is_negative = arith.cmpf olt, %rest, %zero : {type}
+        %b_is_negative = arith.cmpf olt, %b, %zero : {type}
+        %signs_differ = arith.xori %rest_is_negative, %b_is_negative : i1
+        %too_high = arith.andi %inexact, %signs_differ : i1
+        %excess = arith.uitofp %too_high : i1 to {type}
+        %floored = arith.subf %whole, %excess : {type}
+        %by_zero = arith.cmpf oeq, %b, %zero : {type}
+        %plain = arith.divf %a, %b : {type}
+        %new = arith.select %by_zero, %plain, %floored : {type}
+    """
+    _replace(editor, floor, text, *quotient.operands)
+
+
+def _as_integer(editor: Editor, value: Value, before: Op) -> Value:
+    """The integer that a float was made from, in the type of `before`'s result."""
+    type, name = before.result.type, "arith.fptosi"
+    if value.producer and value.producer.name == "arith.sitofp":
+        value = value.producer.operands[0]
+        name = "arith.extsi" if value.type.bits < type.bits else "arith.trunci"
+    if value.type == type:
+        return value
+    text = f"%new = {name} %old : {value.type} to {type}"
+    return editor.insert(text, before=before, uses={"old": value}, gives={"new": type})[0]
 
 
 def _replace(editor: Editor, op: Op, text: str, a: Value, b: Value) -> None:
