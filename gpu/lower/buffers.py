@@ -7,11 +7,9 @@ from typing import cast
 
 import numpy as np
 
-from gpu.codegen.coalesce import coalesce
 from gpu.codegen.cuda import CudaPrinter
-from gpu.codegen.forwarding import forward
 from gpu.codegen.host import HostPrinter
-from gpu.codegen.registers import keep_in_registers
+from gpu.codegen.simplify import simplify
 from gpu.codegen.statements import Memory, Statement
 from gpu.lower.tensors import Tensor, dense_strides
 from gpu.lower.values import Datum
@@ -101,10 +99,7 @@ class Buffers:
 
     def launch(self, parts: Sequence[list[Statement]], name: str, op: Op) -> None:
         for part in parts:
-            forward(part)
-            keep_in_registers(part)
-            forward(part)
-            coalesce(part)
+            simplify(part)
         printer = (HostPrinter if self.recorder.target == "cpu" else CudaPrinter)(parts)
         if all(parameter.use == "read" for parameter in printer.parameters):
             return

@@ -83,8 +83,8 @@ def _outputs(walker: Walker, function: Function, inputs: Sequence[Array]) -> dic
     outputs = {f"result {number}": datum for number, datum in enumerate(results)}
     named = {f"argument {number}": parameter for number, parameter in enumerate(parameters)}
     for name, parameter in named.items():
-        if isinstance(cell := given[parameter.value], Cell):
-            outputs[name] = walker.cells[cell]
+        if isinstance(argument := given[parameter.value], Cell):
+            outputs[name] = walker.cells[argument]
     outputs |= {f"global {cell.name}": walker.cells[cell] for cell in variables}
     outputs |= {name: given[p.value] for name, p in named.items() if p.type.kind == "memref"}
     return {name: datum for name, datum in outputs.items() if datum is not None}

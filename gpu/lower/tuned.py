@@ -1,5 +1,6 @@
 """Offer a top-level reduction to the tuned schedules, if it has the form that they take."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from gpu.codegen.combiners import Combiner, combiner_for
@@ -12,7 +13,8 @@ from gpu.lower.tensors import Tensor
 from gpu.lower.values import Known
 from gpu.lower.walker import Walker, in_memory, kernel_name
 from gpu.schedules import schedule
-from ir.model import Op, Value
+from ir.editor import is_pure
+from ir.model import Block, Op, Value
 from ir.scalar import c_expressions, is_scalar_op
 from ir.structured import Structured
 
@@ -29,12 +31,17 @@ def run_tuned(
 ) -> bool:
     """`inputs` is keyed by the body's arguments. False if nothing was launched."""
     sizes = outputs[0].sizes
-    updates = _updates(view) if walker.builder is None and 0 not in sizes else None
-    loaded = {argument: operand.by_loop for argument, operand in inputs.items() if argument.uses}
-    steps = [op for op in view.body.ops[:-1] if op not in (updates or {})]
+    if walker.builder or 0 in sizes:
+        return False
+    wanted = wanted_results(view.op, len(outputs))
+    live = _feeding(view.body, [view.body.terminator.operands[number] for number in wanted])
+    updates = _updates(view, wanted, live)
+    used = {operand for op in live for operand in op.operands}
+    loaded = {argument: operand.by_loop for argument, operand in inputs.items() if argument in used}
+    steps = [op for op in live if op not in updates]
     if not updates or None in loaded.values() or not all(map(_is_plain, steps)):
         return False
-    scalars = {value: walker[value] for value in captured_by(view.op)}
+    scalars = {value: walker[value] for value in captured_by(view.op) if value in used}
     for argument, value in zip(view.body.arguments, view.inputs, strict=False):
         if argument not in inputs:
             scalars[argument] = walker[value]
@@ -67,8 +74,8 @@ def run_tuned(
         concrete(sizes),
         view.reductions,
         tuple(map(operand, loaded.values())),
-        tuple(operand(init.by_loop) for init in inits),
-        tuple(operand(output.by_loop, for_writing=True) for output in outputs),
+        tuple(operand(inits[number].by_loop) for number in wanted),
+        tuple(operand(outputs[number].by_loop, for_writing=True) for number in wanted),
         tuple(combiner for combiner, _ in updates.values()),
         terms,
         _is_product(updates, list(loaded)),
@@ -81,20 +88,40 @@ def _is_plain(op: Op) -> bool:
     return is_scalar and (is_scalar_op(op) or op.name == "arith.constant")
 
 
-def _updates(view: Structured) -> dict[Op, tuple[Combiner, Value]] | None:
-    """For each output, the op that combines it with a term that depends on no output."""
+def wanted_results(op: Op, count: int) -> list[int]:
+    """The outputs of a reduction that are worth computing: those in use, if any is."""
+    return [result.index for result in op.results if result.uses] or list(range(count))
+
+
+def _feeding(body: Block, values: Sequence[Value]) -> list[Op]:
+    """The ops of the body that these values come from, and any that may have an effect."""
+    needed, found = set(values), []
+    for op in reversed(body.ops[:-1]):
+        if not is_pure(op) or not needed.isdisjoint(op.results):
+            found.append(op)
+            needed.update(op.operands)
+    return found[::-1]
+
+
+def _updates(
+    view: Structured, wanted: Sequence[int], live: Sequence[Op]
+) -> dict[Op, tuple[Combiner, Value]]:
+    """For each output, the op that combines it with a term that depends on no output.
+
+    Empty unless all have one.
+    """
     found = {}
     accumulators = view.body.arguments[len(view.inputs) :]
-    for accumulator, result in zip(accumulators, view.body.terminator.operands, strict=True):
+    mentions = Counter(operand for op in live for operand in op.operands)
+    for number in wanted:
+        accumulator, result = accumulators[number], view.body.terminator.operands[number]
         op = result.producer
-        if op is None or accumulator.users != [op] or len(accumulator.uses) + len(result.uses) > 2:
-            return None
-        combiner = combiner_for(op.name, result.type.element)
-        terms = [operand for operand in op.operands if operand is not accumulator]
-        if combiner is None or terms[0] in accumulators:
-            return None
-        found[op] = combiner, terms[0]
-    return found
+        combiner = op and combiner_for(op.name, result.type.element)
+        if not op or not combiner or accumulator not in op.operands or mentions[result]:
+            return {}
+        found[op] = combiner, op.operands[op.operands[0] is accumulator]
+    is_separate = sum(mentions[accumulator] for accumulator in accumulators) == len(found)
+    return found if is_separate and len(found) == len(wanted) else {}
 
 
 def _is_product(updates: dict[Op, tuple[Combiner, Value]], inputs: list[Value]) -> bool:

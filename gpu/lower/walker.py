@@ -128,9 +128,11 @@ class Walker:
         held = list(values)
         for datum in held:
             self.keep(datum)
-        yield
-        for datum in held:
-            self.keep(datum, -1)
+        try:
+            yield
+        finally:
+            for datum in held:
+                self.keep(datum, -1)
 
     def count_step(self, count: int = 1) -> None:
         self._steps += count
@@ -216,8 +218,12 @@ class Walker:
         if self.builder:
             yield self.builder
             return
-        with self.drafting() as builder:
-            yield builder
+        try:
+            with self.drafting() as builder:
+                yield builder
+        except Fault as doubt:  # In a scalar body, it may never happen, or only seem possible.
+            cause = f"a kernel cannot rule out that {doubt.cause}"
+            raise Unsupported(cause, doubt.source) from None
         self.buffers.launch(builder.parts, name or kernel_name(op), op)
 
     def copy(self, op: Op, source: Tensor, target: Tensor) -> Tensor:

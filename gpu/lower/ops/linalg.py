@@ -10,7 +10,7 @@ from gpu.lower.frames import captured_by
 from gpu.lower.operands import Mapped, loop_sizes
 from gpu.lower.ownership import assign, home_for, is_spare, overlaps_any
 from gpu.lower.tensors import Tensor
-from gpu.lower.tuned import run_tuned
+from gpu.lower.tuned import run_tuned, wanted_results
 from gpu.lower.values import Datum
 from gpu.lower.walker import Walker, handles, in_memory, in_register
 from ir.errors import Unsupported
@@ -175,8 +175,9 @@ class _Nest:
                 for tile, value in zip(tiles, values, strict=True):
                     kernel.store(tile, within, value)
             with kernel.each(tiles[0]) as within:
-                for tile, output in zip(tiles, self.outputs, strict=True):
-                    output.store(kernel, placed(start, within), kernel.load(tile, within))
+                for number in wanted_results(self.view.op, len(tiles)):
+                    value = kernel.load(tiles[number], within)
+                    self.outputs[number].store(kernel, placed(start, within), value)
 
     def _register_block(self, order: list[int]) -> dict[int, int]:
         """Block the innermost parallel loop if inputs are contiguous along it, and another loop

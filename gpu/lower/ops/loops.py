@@ -41,7 +41,7 @@ class _Counted:
 
 def _run(walker: Walker, op: Op, loop: _Counted) -> list[Datum]:
     if not all(at_most(1, step) for step in loop.steps):
-        raise Fault("the step of a loop must be positive")
+        raise Fault("the step of the loop is not positive")
     bounds = zip(loop.lowers, loop.uppers, loop.steps, strict=True)
     trips = [ceil_div(upper - lower, step) for lower, upper, step in bounds]
     if any(at_most(count, 0) for count in trips):

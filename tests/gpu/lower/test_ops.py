@@ -230,3 +230,22 @@ def test_checks_see_their_operands_as_they_were():
       return
     }""").checks
     assert [(check.source.line, check.passed) for check in checks] == [(4, True), (6, False)]
+
+
+def test_an_argmax_that_nothing_uses_does_not_slow_the_maximum(target):
+    plan = agreed_plan(
+        """func.func @f(%x: tensor<9x300xf32>, %low: tensor<9xf32>, %first: tensor<9xindex>) -> tensor<9xf32> {
+          %r:2 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i)>], iterator_types = ["parallel", "reduction"]}
+            ins(%x : tensor<9x300xf32>) outs(%first, %low : tensor<9xindex>, tensor<9xf32>) {
+          ^bb0(%a: f32, %at: index, %best: f32):
+            %j = linalg.index 1 : index
+            %wins = arith.cmpf ogt, %a, %best : f32
+            %where = arith.select %wins, %j, %at : index
+            %greater = arith.maximumf %a, %best : f32
+            linalg.yield %where, %greater : index, f32
+          } -> (tensor<9xindex>, tensor<9xf32>)
+          return %r#1 : tensor<9xf32>
+        }""",
+        target,
+    )
+    assert plan.bytes_moved == (9 * 300 + 2 * 9) * 4
