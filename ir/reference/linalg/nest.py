@@ -11,17 +11,15 @@ from ir.reference.buffers import MemRef
 from ir.reference.interpreter import Interpreter
 from ir.reference.linalg.access import Access, loops_of
 from ir.reference.linalg.analysis import Analysis, Output
-from ir.reference.linalg.reductions import accumulate
+from ir.reference.linalg.reductions import accumulate, uses_blas
 from ir.reference.unset import Partial, Tracked, compact, data_of, moved, settled
 from ir.types import Array
 
 _MATRIX_ELEMENTS = 2**21
 """Of each factor and of the result, in one call to BLAS."""
 _OVERLAP_EFFORT = 10_000
-_NARROW_POINTS = 2**24
 _NARROW_BLOCK = 16
-"""Up to so many points, a matmul rounds a narrow accumulator at every term. A larger one rounds
-it after each block of terms, as a GPU's matrix units do."""
+"""A large matmul rounds a narrow accumulator after so many terms, as a GPU's matrix units do."""
 
 
 class Nest:
@@ -71,9 +69,8 @@ class Nest:
             is_elementwise = target.is_strided and target.data.size == math.prod(self.sizes)
             for source in read:
                 is_in_place = source.__array_interface__ == target.data.__array_interface__
-                if not (is_in_place and is_elementwise and not loaded) and _overlap(
-                    source, target.data
-                ):
+                is_harmless = is_in_place and is_elementwise and not loaded
+                if not is_harmless and _overlap(source, target.data):
                     return True
         return False
 
@@ -135,7 +132,8 @@ class Nest:
                 target.write(box, own[0])
 
     def _extents(self, outputs: list[Output]) -> list[int]:
-        if all(len(output.terms) == 1 for output in outputs):
+        products = [output for output in outputs if len(output.terms) == 2]
+        if not any(uses_blas(output, self.sizes, self.run.wide) for output in products):
             limits.check_points(self.sizes)
             return lanes.chunk_extents(self.sizes, self.fastest_first())
         limits.check_points(self.sizes, limits.MAX_POINTS * limits.CONTRACTION_FACTOR)
@@ -148,8 +146,7 @@ class Nest:
             _shrink(extents, loops, _MATRIX_ELEMENTS)
         for output, init in zip(outputs, self.view.inits, strict=True):
             if init.type.is_float and self.run.dtype(init.type).itemsize < 4:
-                is_small = math.prod(self.sizes) <= _NARROW_POINTS
-                _shrink(extents, output.reduced, 1 if is_small else _NARROW_BLOCK)
+                _shrink(extents, output.reduced, _NARROW_BLOCK)
         return extents
 
 

@@ -20,6 +20,16 @@ from ir.types import Array
 _ROUNDING: dict[str, np.ufunc] = {"arith.addf": np.add, "arith.mulf": np.multiply}
 _SHORT_SUM = 1024
 _ROWS_WORTH_A_CALL = 256
+_TINY_PRODUCT = 2**12
+_NARROW_PRODUCT = 2**24
+"""Up to so many points, a float matmul is summed like any other reduction."""
+
+
+def uses_blas(output: Output, sizes: Sequence[int], wide: bool) -> bool:
+    if output.combiner is None or output.combiner.name != "arith.addf" or wide:
+        return True
+    is_narrow = held_dtype(output.combiner.results[0]).itemsize < 4
+    return math.prod(sizes) > (_NARROW_PRODUCT if is_narrow else _TINY_PRODUCT)
 
 
 def accumulate(
@@ -37,6 +47,8 @@ def accumulate(
     is_short = not wide and math.prod(sizes[axis] for axis in axes) <= _SHORT_SUM
     arrays = [_along(as_dtype(data_of(term), dtype), axes, extents) for term in terms]
     combine, start = output.combiner.numpy(wide), data_of(accumulator)
+    if len(arrays) == 2 and not uses_blas(output, sizes, wide):
+        arrays = [arrays[0] * arrays[1]]
     if len(arrays) == 2:
         (total,) = combine(start, convert(_contract(arrays[0], arrays[1], axes), element, wide))
     elif name in _ROUNDING and (is_short or dtype.itemsize < 4):

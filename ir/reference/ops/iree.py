@@ -63,10 +63,18 @@ def _import(run: Interpreter, op: Op, view: Any, *unused: Any) -> Any:
     if view is None:
         raise Unsupported("the imported buffer has no contents")
     type = op.result.type
+    exporter = op.operands[0].producer
+    if exporter and exporter.name == "hal.tensor.export" and _reinterprets(exporter, op):
+        raise Unsupported("a tensor that is exported, then imported as another type, cannot be run")
     require_fit(view.shape, type)
     if type.is_integer:  # The caller's integers may have another sign.
         return marked(convert(data_of(view), type.element), any_unset([view]))
     return view
+
+
+def _reinterprets(exporter: Op, importer: Op) -> bool:
+    source, target = exporter.operands[0].type, importer.result.type
+    return (source.element, source.rank) != (target.element, target.rank)
 
 
 @handles("hal.buffer_view.dim", mode=Mode.PEEKS)

@@ -20,6 +20,7 @@ from ir.reference.shapes import (
     slice_of,
 )
 from ir.reference.unset import Tracked
+from ir.scalar.atomics import atomic_kind
 
 handles("memref.dim", mode=Mode.PEEKS, lanewise=True)(tensors.dim)
 handles("memref.rank", mode=Mode.PEEKS, lanewise=True)(tensors.rank)

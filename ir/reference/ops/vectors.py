@@ -192,7 +192,7 @@ def _combine(
     if (mask := _enclosing_mask(run, op)) is not None:
         neutral = {"add": 0, "xor": 0, "mul": 1}.get(kind)  # The others are idempotent.
         idle = start if neutral is None else np.array(neutral, run.dtype(type))
-        terms = [moved(lambda a, b: np.where(data_of(mask), a, b), term, idle) for term in terms]
+        terms = [moved(np.where, mask, term, idle) for term in terms]
     output = Output((), combiner, tuple(axes))
     total = accumulate(output, start, terms, tuple(map(range, sizes)), sizes, run.wide)
     return moved(lambda array: array.squeeze(tuple(axes)), total)

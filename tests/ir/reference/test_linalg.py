@@ -229,3 +229,12 @@ def test_a_transpose_in_place_goes_wrong_as_its_loops_would():
       linalg.transpose ins(%m : memref<2x2xi32>) outs(%m : memref<2x2xi32>) permutation = [1, 0]
       return }"""
     assert outputs(text, [[1, 2], [3, 4]]) == [[[1, 3], [3, 4]]]
+
+
+@pytest.mark.parametrize("element", ["f16", "f32"])
+def test_a_matmul_of_splats_is_one_sum_in_the_order_of_its_loop(element):
+    dtype = dtype_of(element)
+    a, b, c = (np.broadcast_to(np.array(x, dtype), (1000, 1000)) for x in (3, 0.1, 0))
+    (result,) = execute(named("matmul", *[f"1000x1000x{element}"] * 3), a, b, c, limit=20).outputs
+    assert result.shape == (1000, 1000)
+    assert (result == np.add.accumulate(a[0] * b[0])[-1]).all()
