@@ -28,11 +28,14 @@ class Comparison:
     def error(self) -> float:
         return float(distance(np.array(self.actual), np.array(self.expected)))
 
+    @property
+    def element(self) -> str:
+        return f"element {list(self.index)}" if self.index else "the value"
+
     def __str__(self) -> str:
         allowed = f" ± {self.allowed:.2g}" if self.allowed else ""
         values = f"is {_show(self.actual)}, expected {_show(self.expected)}{allowed}"
-        element = f"element {list(self.index)}" if self.index else "the value"
-        return f"{element} {values} ({self.wrong} of {self.size} wrong)"
+        return f"{self.element} {values} ({self.wrong} of {self.size} wrong)"
 
 
 def compare(actual: Array, expected: Array, allowed: Array | float = 0.0) -> Comparison:

@@ -122,6 +122,7 @@ class _Search:
         first = next(filter(self._accepts, self._guesses(palette)), None)
         if first is None:
             return
+        self._sizes.settle(palette, first.shapes)
         first = self._widen_indices(first)
         yield first
         others = (replace(first, scalars=s) for s in self._scalar_guesses(first.shapes))

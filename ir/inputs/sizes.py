@@ -15,6 +15,7 @@ Shapes = tuple[tuple[int, ...], ...]
 _PRIMES = (263, 131, 67, 37, 19, 13, 11, 7, 5, 3, 2)
 _ELEMENTS_AIMED_AT = 1 << 14
 _RANDOM_GUESSES = 16
+_BROADCASTING = ("torch", "chlo", "tosa")
 _SAME_SHAPE_DIALECTS = ("arith", "math", "complex", "bufferization")
 _SAME_SHAPE_OPS = ("tensor.cast", "memref.cast", "memref.copy", "linalg.softmax")
 
@@ -26,6 +27,8 @@ class Sizes:
         """`shapes` are the parameters' shapes, with whatever the user fixed filled in."""
         self._shapes = shapes
         self._values = [parameter.value for parameter in function.parameters]
+        self._may_broadcast = any(op.dialect in _BROADCASTING for op in function.op.walk())
+        self._habit: int | None = None
         self._leaders: dict[Hashable, Hashable] = {}
         for value, shape in zip(self._values, shapes, strict=True):
             self._tie_to_shape(value, shape)
@@ -53,6 +56,19 @@ class Sizes:
         Ops whose ties are not known here usually want equal sizes at equal places, the same
         size everywhere, or a size that the program mentions.
         """
+        guesses = [self._fill(choice) for choice in self._choices(palette)]
+        return list(dict.fromkeys(guesses)) if self._habit is None else [guesses[self._habit]]
+
+    def settle(self, palette: Sequence[int], accepted: Shapes) -> None:
+        """Learn from the first accepted guess, where acceptance alone proves too little.
+
+        A framework's op lets a size of 1 broadcast against any other, which no export means to
+        allow for a dynamic axis. So later guesses keep to the same ties.
+        """
+        if self._may_broadcast and self._habit is None:
+            self._habit = [self._fill(c) for c in self._choices(palette)].index(accepted)
+
+    def _choices(self, palette: Sequence[int]) -> list[dict[Hashable, int]]:
         axes = list(self._free_axes())
         groups = list(dict.fromkeys(group for group, _, _ in axes))
         choices = [
@@ -64,8 +80,8 @@ class Sizes:
         choices += [dict.fromkeys(groups, size) for size in mentioned]
         rng = random.Random(0)
         for _ in range(_RANDOM_GUESSES):
-            choices.append({group: rng.choice([*palette[:2], *mentioned]) for group in groups})
-        return list(dict.fromkeys(self._fill(choice) for choice in choices))
+            choices.append({group: rng.choice([palette[-1], *mentioned]) for group in groups})
+        return choices
 
     def _free_axes(self) -> Iterator[tuple[Hashable, int, int]]:
         for value, shape in zip(self._values, self._shapes, strict=True):

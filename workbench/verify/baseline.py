@@ -144,7 +144,7 @@ class Baseline:
             return found if self.accepts(trial, wide=False) else None
         for name, finding in findings.items():
             if finding.cause:
-                reason = f"{finding.cause.value}: in {name}, {finding.worst}"
+                reason = f"{finding.cause.value}: in {name}, {finding}"
                 return Agreement(Verdict.MISMATCH, reason, trial.case, findings)
         return Agreement(Verdict.ROUNDING, "", trial.case, findings)
 

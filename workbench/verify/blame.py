@@ -22,6 +22,7 @@ from workbench.verify.trials import Trial
 
 _RECORDED_BYTES = 200_000_000
 _RECORDED_ITERATIONS = 256
+_RECORDED_OPS = 500_000
 _ROUNDOFFS_IGNORED = 64
 _WITHOUT_A_VALUE = ("constant", "empty", "alloc", "alloca", "literal")
 _ARRAYS = (np.ndarray, np.generic)
@@ -43,8 +44,10 @@ def first_bad_op(
     has_buffers = any(v.type.kind == "memref" for op in new for v in op.operands)
     suspects = set(new) if has_buffers or not returned else _feeding(returned, departs)
     first = next((op for op in new if op in suspects and departs[op]), None)
+    if returned and not suspects:
+        return after.op.regions[0][-1].terminator  # It returns a right value in the wrong place.
     if first is None:
-        return next((_unwrapped(value) for value in returned), None)
+        return _first_edited(suspects, changes) or next(map(_unwrapped, returned), None)
     return _new_feeder(first, changes, departs) or first
 
 
@@ -79,7 +82,8 @@ def _record(trial: Trial, function: Function, *, wide: bool) -> dict[Op, list[li
             values[op].append([a.copy() if a.flags.writeable else a for a in arrays])
 
     with suppress(Fault, Unsupported):
-        reference.run(function, trial.inputs_for(function), wide=wide, observer=observe)
+        inputs = trial.inputs_for(function)
+        reference.run(function, inputs, wide=wide, observer=observe, limit=_RECORDED_OPS)
     return dict(values)
 
 
@@ -179,6 +183,12 @@ def _new_feeder(op: Op, changes: Diff, departs: dict[Op, bool | None]) -> Op | N
     feeders = (value.producer for value in op.operands if value.producer)
     unjudged = (feeder for feeder in feeders if feeder.operands and departs.get(feeder) is None)
     return next((f for f in unjudged if changes.of_after(f.id).status in _EDITED), None)
+
+
+def _first_edited(suspects: set[Op], changes: Diff) -> Op | None:
+    """Where no value compares, the first op that the step edited is the best guess."""
+    edited = (op for op in suspects if changes.of_after(op.id).status in _EDITED and op.operands)
+    return min(edited, key=lambda op: op.id, default=None)
 
 
 def _unwrapped(value: Value) -> Op | None:

@@ -33,6 +33,8 @@ _POOL = 1 << _POOL_BITS
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _GREATEST_JITTER = 0.5
 _F64_JITTER = 1e-13
+_FINEST_ROUNDOFF = 2.0**-49
+"""A finer jitter would itself be rounded in f64, and more often down than up."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,8 @@ class Jitter:
         return np.asarray(result)
 
     def _strength(self, type: Type) -> float:
-        return self._noise.arithmetic * limits_of(type.element)[0] or _F64_JITTER
+        roundoff = max(limits_of(type.element)[0], _FINEST_ROUNDOFF)
+        return self._noise.arithmetic * roundoff or _F64_JITTER
 
     def _growth(self, terms: int) -> float:
         """One after another, the errors of `terms` additions pile up like a random walk."""

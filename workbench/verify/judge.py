@@ -54,6 +54,11 @@ class Finding:
     worst: Comparison
     cause: Cause | None = None
 
+    def __str__(self) -> str:
+        if self.cause is not Cause.UNSET:
+            return str(self.worst)
+        return f"{self.worst.element} is unset ({self.worst.wrong} of {self.worst.size} are)"
+
 
 @dataclass(frozen=True)
 class Original:
