@@ -1,6 +1,7 @@
 """A snapshot as it is shown: its text, the lines of each op and the name of each value."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -16,6 +17,7 @@ _MOST_ELEMENTS = 16
 _MOST_RESOURCE_CHARACTERS = 64
 _VALUE = re.compile(VALUE_NAME)
 _ALIAS = re.compile(r"([#!][\w$.-]+) = (.*)")
+_ALIAS_USE = re.compile(r"[#!][\w$.-]+")
 _LOCATION_ALIAS = re.compile(r"(#loc\d*) = (loc\(.*)")
 _OP_START = re.compile(r'\s*(?:%[^=]* = )?"?([\w$.-]+)')
 
@@ -66,6 +68,16 @@ class Listing:
     def title(self, op: Op) -> str:
         """`%7 (linalg.generic)`."""
         return f"{self.result_name(op)} ({op.name})" if op.results else op.name
+
+    def wording(self, lines: Iterable[int]) -> str:
+        """Some lines, with aliases written out and values numbered as they appear."""
+        numbers: dict[str, int] = {}
+        text = " ".join(self.lines[line].strip() for line in lines)
+        text = _VALUE.sub(lambda name: f"%{numbers.setdefault(name[0], len(numbers))}", text)
+        return self.without_aliases(text)
+
+    def without_aliases(self, text: str) -> str:
+        return _ALIAS_USE.sub(lambda use: self.aliases.get(use[0], use[0]), text)
 
     def value_at(self, line: int, column: int) -> Value | None:
         """The value whose name stands at this place, in a definition or a use."""

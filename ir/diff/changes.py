@@ -10,8 +10,9 @@ from typing import Literal
 from ir.diff.descent import descent
 from ir.diff.matching import match
 from ir.diff.order import around, in_order
-from ir.diff.outline import blocks_of, outline
+from ir.diff.outline import blocks_of, has_scalar_body, outline
 from ir.diff.pairing import Origins
+from ir.listing import ELIDED, listing
 from ir.model import Op
 from ir.snapshot import Snapshot
 
@@ -159,16 +160,40 @@ class Diff:
     def _differences(self, before: Op, after: Op) -> Iterator[str]:
         if not self.matching.same_inputs(before, after):
             yield "operands"
+        if not all(map(self.matching.same_block, before.successors, after.successors)):
+            yield "successors"
+        old, new = self.old, self.new
+        header_differs = old.headers[before.id] != new.headers[after.id]
+        body_differs = old.bodies[before.id] != new.bodies[after.id]
         if before.name != after.name:
             yield "name"
-        elif self.old.headers[before.id] != self.new.headers[after.id]:
-            yield "attributes" if _types(before) == _types(after) else "types"
-        if self.old.bodies[before.id] != self.new.bodies[after.id]:
-            yield "types" if self.old.is_container(before) else "body"
-        if before.successors and not all(
-            map(self.matching.same_block, before.successors, after.successors)
+        elif (header_differs and _types(before) != _types(after)) or (
+            body_differs and old.is_container(before)
         ):
-            yield "successors"
+            yield "types"
+        elif (header_differs or body_differs) and self._only_states_defaults(before, after):
+            return
+        elif header_differs:
+            yield "attributes"
+        if body_differs and not old.is_container(before):
+            yield "body"
+
+    def _only_states_defaults(self, before: Op, after: Op) -> bool:
+        """A pass may set an attribute to its default, which is neither printed nor a change."""
+        olds, news = _parts(before), _parts(after)
+        if len(olds) != len(news) or all(
+            len(old.attributes) == len(new.attributes) for old, new in zip(olds, news, strict=True)
+        ):
+            return False
+        wordings = set()
+        for text, op in ((listing(self.before), before), (listing(self.after), after)):
+            span = text.span(op.id)
+            wordings.add(text.wording(span if has_scalar_body(op) else (span[0], span[-1])))
+        return len(wordings) == 1 and ELIDED not in wordings.pop()
+
+
+def _parts(unit: Op) -> list[Op]:
+    return list(unit.walk()) if has_scalar_body(unit) else [unit]
 
 
 def _types(op: Op) -> list[str]:

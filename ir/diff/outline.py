@@ -161,7 +161,7 @@ class Outline:
             for block in blocks_of(op):
                 for argument in block.arguments:
                     numbers[argument] = len(numbers)
-            for result in op.results:
+            for result in op.results if op is not unit else ():
                 numbers[result] = len(numbers)
         defined = len(numbers)
         steps = []

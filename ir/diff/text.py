@@ -43,11 +43,6 @@ class _Side:
             return "head"
         return "tail" if lines[-1].number == span[-1] else lines[0].text.split(":")[0].strip()
 
-    def meaning(self, text: str) -> str:
-        """The text with aliases such as `#map1` written out."""
-        aliases = self.listing.aliases
-        return TOKEN.sub(lambda token: aliases.get(token[0], token[0]), text)
-
 
 def text_diff(diff: Diff) -> list[Row]:
     """Every line of both listings, each once."""
@@ -87,7 +82,9 @@ class _TextDiff:
     def _key(
         self, side: _Side, entry: Entry | None, unit: Op | None, lines: list[Line]
     ) -> Hashable:
-        return (entry, side.part(unit, lines)) if unit else side.meaning(lines[0].text)
+        return (
+            (entry, side.part(unit, lines)) if unit else side.listing.without_aliases(lines[0].text)
+        )
 
     def _alone(self, unit: Op | None, lines: list[Line], *, is_left: bool) -> Iterator[Row]:
         """The rows of a piece that has nothing beside it."""

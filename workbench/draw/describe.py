@@ -60,7 +60,8 @@ def type_text(type: Type, element: bool = True) -> str:
     if type.kind == "other":
         return type.text
     shape = "x".join("?" if size is None else str(size) for size in type.shape)
-    return f"{shape} {type.element}".strip() if element or not shape else shape
+    text = f"{shape} {type.element}".strip() if element or not shape else shape
+    return text if type.kind in ("tensor", "scalar") else f"{type.kind} {text}"
 
 
 def _title(op: Op, listing: Listing) -> str:

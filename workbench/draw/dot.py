@@ -13,6 +13,7 @@ from typing import Any
 
 from workbench.draw.picture import Picture
 from workbench.draw.shapes import Box, Edge, Node
+from workbench.draw.supports import supports
 
 Attributes = Mapping[str, str]
 
@@ -45,22 +46,9 @@ def write_dot(
     fill(root, None)
     for flow in picture.edges:
         root.edge(flow.source, flow.target, **edge(flow))
-    for above, below in _supports(picture):
+    for above, below in supports(picture):
         root.edge(above, below, style="invis", weight="0")
     return str(root.source)
-
-
-def _supports(picture: Picture) -> Iterator[tuple[str, str]]:
-    """Unseen edges that keep a loop's own node at the top of its box."""
-    nodes = {node.key: node for node in picture.nodes}
-    parents = {box.key: box.parent for box in picture.boxes}
-    fed = {
-        edge.target for edge in picture.edges if nodes[edge.source].box == nodes[edge.target].box
-    }
-    for node in picture.nodes:
-        holder = parents.get(node.key, node.box)
-        if holder and node.key not in fed:
-            yield holder, node.key
 
 
 def lay_out(source: str, format: str, *, has_text: bool = True) -> bytes:

@@ -43,6 +43,8 @@ class Picture:
         self.diff = diff
         self._sides, self._notes = sides(diff), notes
         self._labels = Labeller(diff, notes)
+        modules = [*diff.old.symbols.values(), *diff.new.symbols.values()]
+        self.frames_functions = any(len(symbols) > 1 for symbols in modules)
         self._shown = shown
         runs = self._runs()
         if small := [entry for run in runs if len(run) < _SMALLEST_STUB for entry in run]:
@@ -76,6 +78,15 @@ class Picture:
     def node(self, key: str) -> Node:
         return self._nodes[key]
 
+    def boxes_around(self, node: Node) -> list[str]:
+        """From the innermost outwards."""
+        parents = {box.key: box.parent for box in self.boxes}
+        keys, key = [], node.box
+        while key:
+            keys.append(key)
+            key = parents[key]
+        return keys
+
     def node_of(self, entry: Entry) -> Node | None:
         """The op's node, or the stub that holds it. None for an op that is left out."""
         return self._nodes.get(self._keys.get(entry.op, ""))
@@ -92,9 +103,7 @@ class Picture:
         outline = side.outline
         if not outline.is_container(op) or not any(op.regions) or op.parent is None:
             return False
-        if not outline.is_symbol(op):
-            return op.name != _FORALL_END
-        return any(len(symbols) > 1 for s in self._sides for symbols in s.outline.symbols.values())
+        return self.frames_functions if outline.is_symbol(op) else op.name != _FORALL_END
 
     def _box_around(self, side: Side, op: Op) -> str | None:
         framed = (outer for outer in op.ancestors() if self._has_frame(side, outer))
@@ -192,8 +201,11 @@ class Picture:
         owner = value.owner
         if isinstance(owner, Op):
             return self._exits(side, owner)
+        if owner not in side.outline.entry_blocks:
+            ends = (block.last for block in blocks_of(owner.parent) if block.last)
+            return [self._keys[op] for op in ends if owner in op.successors and op in self._keys]
         if side.outline.is_symbol(owner.parent):
-            return self._argument(side, value) if owner in side.outline.entry_blocks else []
+            return self._argument(side, value)
         if user and value.type.text == "index" and self._mentions(side, user, value):
             return []
         return [self._keys[owner.parent]] if owner.parent in self._keys else []

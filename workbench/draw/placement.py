@@ -9,6 +9,8 @@ from workbench.draw.dot import Attributes, lay_out, write_dot
 from workbench.draw.picture import Picture
 from workbench.draw.shapes import Edge, Node
 
+Crossings = dict[tuple[str, str], dict[int, int]]
+
 _POINTS = 6
 """The width of a column. Any would do, as long as the gaps are whole numbers of it."""
 _POINTS_PER_INCH = 72
@@ -23,7 +25,7 @@ class Placement:
     """The columns that each node covers."""
     frames: dict[str, range]
     """The columns that each box covers."""
-    crossings: dict[tuple[str, str], dict[int, int]]
+    crossings: Crossings
     """For each edge, the column near which it passes each rank between its ends."""
 
 
@@ -53,20 +55,24 @@ def place(picture: Picture, widths: dict[str, int], room: int) -> Placement:
     lefts = {key: _column(x) - widths[key] // 2 for key, (x, _) in centres.items()}
     crossings = {}
     for item in layout.get("edges", []):
-        if "pos" in item:
+        if "pos" in item and item.get("style") != "invis":
             ends = objects[item["tail"]]["name"], objects[item["head"]]["name"]
             top, bottom = sorted(ranks[key] for key in ends)
             crossings[ends] = {r: _passing(item, levels[r]) for r in range(top + 1, bottom)}
     columns = {key: range(left, left + widths[key]) for key, left in lefts.items()}
-    return Placement(ranks, columns, _frames(picture, columns), crossings)
+    return Placement(ranks, columns, _frames(picture, columns, crossings), crossings)
 
 
-def _frames(picture: Picture, columns: dict[str, range]) -> dict[str, range]:
-    """Each frame hugs what it holds. Inner boxes are listed after outer ones."""
+def _frames(picture: Picture, columns: dict[str, range], crossings: Crossings) -> dict[str, range]:
+    """Each frame hugs the nodes and edges that it holds. Inner boxes come after outer ones."""
+    around = {node.key: picture.boxes_around(node) for node in picture.nodes}
     frames: dict[str, range] = {}
     for box in reversed(picture.boxes):
         inside = [columns[node.key] for node in picture.nodes if node.box == box.key]
         inside += [frames[inner.key] for inner in picture.boxes if inner.parent == box.key]
+        for (source, target), passed in crossings.items():
+            if box.key in around[source] and box.key in around[target]:
+                inside += [range(column, column + 1) for column in passed.values()]
         left, right = min(span.start for span in inside), max(span.stop for span in inside)
         frames[box.key] = range(left - _FRAME_MARGIN, right + _FRAME_MARGIN)
     return frames

@@ -86,7 +86,11 @@ class _Channel:
         passing: dict[tuple[Net, range], int] = {}
         for route, room in sorted(((r, self._room(r)) for r in self._routes), key=_urgency):
             if (route.net, room) not in passing:
-                passing[route.net, room] = self._take(route.net, room, self._wish(route, room))
+                ends_here = route.bottom == self._rank + 1
+                wish = self._wish(route, room)
+                passing[route.net, room] = self._take(
+                    route.net, room, wish, may_leave=not ends_here
+                )
             route.columns.append(passing[route.net, room])
 
     def _is_below(self, key: str) -> bool:
@@ -134,21 +138,30 @@ class _Channel:
     def _frames_left_of(self, column: int) -> int:
         return sum(wall < column for wall in self._walls)
 
-    def _take(self, net: Net, room: range, wish: int) -> int:
-        """The free column nearest to `wish`, if possible with a blank column on each side."""
+    def _take(self, net: Net, room: range, wish: int, may_leave: bool = False) -> int:
+        """The free column nearest to `wish`, if possible with a blank column on each side.
+
+        If `room` is full, a line that only passes the next rank `may_leave` it for another gap.
+        """
         wish = _nearest(room, wish)
         reach = 2 * len(self._owners) + len(self._walls) + 3
-        near = range(max(room.start, wish - reach), min(room.stop, wish + reach))
+        near = list(range(max(room.start, wish - reach), min(room.stop, wish + reach)))
+        if may_leave and not any(self._is_free(column, net) for column in near):
+            reach += sum(map(len, self._below))
+            around = range(wish - reach, wish + reach)
+            near = [column for column in around if not any(column in n for n in self._below)]
 
         def cost(column: int) -> tuple[bool, bool, int]:
             beside = (self._owners.get(column + step, net) for step in (-1, 1))
-            is_taken = self._owners.get(column, net) != net or column in self._walls
             is_cramped = column not in self._owners and any(other != net for other in beside)
-            return is_taken, is_cramped, abs(column - wish)
+            return not self._is_free(column, net), is_cramped, abs(column - wish)
 
-        column = min(near, key=cost, default=wish)
+        column = min(near, key=cost)
         self._owners[column] = net
         return column
+
+    def _is_free(self, column: int, net: Net) -> bool:
+        return self._owners.get(column, net) == net and column not in self._walls
 
 
 def _urgency(item: tuple[Route, range]) -> tuple[bool, int]:
