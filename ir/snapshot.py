@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from ir.bindings import mlir, new_context, walk
-from ir.errors import Source
+from ir.errors import PassError, Source
 from ir.graph import GraphBuilder
-from ir.locations import tag, tagged_ids
+from ir.locations import first_diagnostic, tag, tagged_ids
 from ir.model import Op
 
 
@@ -71,4 +71,10 @@ class Snapshot:
 def _restore(
     bytecode: bytes, sources: Sequence[Source], origins: Sequence[tuple[int, ...]]
 ) -> Snapshot:
-    return Snapshot(mlir.Module.parse(bytecode, new_context()).operation, sources, origins)
+    try:
+        module = mlir.Module.parse(bytecode, new_context())
+    except mlir.MLIRError as error:
+        # The verifier does not check types, so a pass can make one that the reader refuses.
+        cause, source = first_diagnostic(error, lambda _: Source(sources[0].file))
+        raise PassError(f"the result is invalid IR: {cause}", source) from None
+    return Snapshot(module.operation, sources, origins)

@@ -135,3 +135,9 @@ def test_an_external_tool_keeps_lineage_and_can_fail():
     assert trace[1].name == "iree-opt --cse"
     assert [op.source.line for op in trace[1].after.ops[2:]] == [2, 4, 5]
     assert "Unknown command line argument" in str(trace[2].error)
+
+
+def test_a_result_with_an_impossible_type_is_a_failed_step():
+    program = parse("func.func @f(%x: tensor<2x!my.thing>) { return }")
+    step = Trace(program, parse_pipeline("one-shot-bufferize{bufferize-function-boundaries}"))[1]
+    assert "invalid IR: invalid memref element type" in str(step.error)

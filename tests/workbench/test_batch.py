@@ -119,3 +119,9 @@ def test_the_api(tmp_path):
             ),
             "cse",
         )
+
+
+def test_a_step_shows_in_jupyter_with_its_text_kept_as_text():
+    program = GOOD.replace("%a, %b :", '%a, %b {note = "<script>"} :')
+    html = workbench.assert_verified(program, "cse")[1]._repr_html_()
+    assert "<svg" in html and "&lt;script&gt;" in html and "<script>" not in html
