@@ -8,6 +8,7 @@ import numpy as np
 import gpu.lower.ops  # noqa: F401  Registers the handlers.
 from gpu.lower.aliasing import Donation, marks_of, run_marked
 from gpu.lower.buffers import from_host
+from gpu.lower.ops.memrefs import new_memref
 from gpu.lower.ops.state import global_cell, put
 from gpu.lower.tensors import Tensor
 from gpu.lower.values import Cell, Datum
@@ -15,6 +16,7 @@ from gpu.lower.walker import Walker, in_memory, known
 from gpu.recorder import Recorder
 from ir.errors import InputError, Unsupported, WorkbenchError
 from ir.functions import Function, Parameter
+from ir.model import Op
 from ir.reference.checks import Check, evaluate_check
 from ir.reference.limits import spell_shape
 from ir.reference.ops.variables import variable_type
@@ -63,7 +65,9 @@ def _outputs(walker: Walker, function: Function, inputs: Sequence[Array]) -> dic
     parameters = function.parameters
     if len(inputs) != len(parameters):
         raise InputError(f"@{function.name} takes {len(parameters)} inputs, not {len(inputs)}")
-    given = {p.value: _argument(walker, p, inputs[n], n) for n, p in enumerate(parameters)}
+    given = {
+        p.value: _argument(walker, function.op, p, n, inputs[n]) for n, p in enumerate(parameters)
+    }
     arguments = [given.get(value) for value in function.op.body.arguments]
     donations = []
     for number, result in marks_of(function.op).items():
@@ -90,7 +94,7 @@ def _outputs(walker: Walker, function: Function, inputs: Sequence[Array]) -> dic
     return {name: datum for name, datum in outputs.items() if datum is not None}
 
 
-def _argument(walker: Walker, parameter: Parameter, value: Array, number: int) -> Datum:
+def _argument(walker: Walker, op: Op, parameter: Parameter, number: int, value: Array) -> Datum:
     contents = variable_type(parameter.type)
     type = contents or parameter.type
     if type.kind == "other":
@@ -107,5 +111,9 @@ def _argument(walker: Walker, parameter: Parameter, value: Array, number: int) -
         cell = Cell(f"argument {parameter.value.index}")
         put(walker, cell, tensor)
         return cell
+    if type.kind == "memref":
+        laid_out = new_memref(walker, tensor.shape, type)
+        if (laid_out.strides, laid_out.offset) != (tensor.strides, 0):
+            tensor = walker.copy(op, tensor, laid_out)
     walker.buffers.hold(tensor)  # The caller keeps it to the end.
     return tensor

@@ -83,7 +83,7 @@ class MemRef:
 def allocate(shape: Sequence[int], dtype: np.dtype[Any], type: Type | None = None) -> MemRef:
     """Unset memory, in the layout that `type` fixes, if it does."""
     check_shape(shape, dtype)
-    offset, strides = _layout(shape, type.text if type else "")
+    offset, strides = layout_of(shape, type.text if type else "")
     size = 0 if 0 in shape else reach(offset, shape, strides)[1] + 1
     check_shape([size], dtype)
     return MemRef(Storage(np.zeros(size, dtype), np.ones(size, bool)), offset, shape, strides)
@@ -112,7 +112,7 @@ def strided(array: Array, shape: Sequence[int], byte_strides: Sequence[int]) -> 
     return as_strided(array.view(f"u{array.itemsize}"), shape, byte_strides).view(array.dtype)
 
 
-def _layout(shape: Sequence[int], type_text: str) -> tuple[int, list[int]]:
+def layout_of(shape: Sequence[int], type_text: str) -> tuple[int, list[int]]:
     if not (layout := _LAYOUT.search(type_text)):
         return 0, row_major(shape)
     texts = re.findall(r"-?\d+|\?", layout[1])

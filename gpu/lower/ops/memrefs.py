@@ -1,7 +1,10 @@
 """Memrefs are views like tensors, but are written where the program says, never copied."""
 
+from collections.abc import Sequence
+
 from gpu.codegen.bounds import at_most, minimum
 from gpu.codegen.index import Index
+from gpu.lower.buffers import concrete
 from gpu.lower.ops.indices import apply
 from gpu.lower.ops.scalars import apply_to_scalars, constant, unset
 from gpu.lower.ops.tensors import read_element, result_shape, write_element
@@ -12,16 +15,30 @@ from gpu.lower.values import Datum
 from gpu.lower.walker import Walker, handles
 from ir.errors import Fault, Unsupported
 from ir.model import Op, Value
+from ir.reference.buffers import layout_of, reach
 from ir.reference.shapes import filled_shape
 from ir.scalar import Signature
 from ir.scalar.atomics import atomic_kind
+from ir.types import Type
+
+
+def new_memref(walker: Walker, shape: Sequence[Index], type: Type) -> Tensor:
+    """Laid out as its type says, since a program may compute addresses from that."""
+    if "strided<" not in type.text or 0 in shape:
+        return walker.allocate(shape, type.element, dense=True).read_only()
+    if not all(isinstance(size, int) for size in shape):
+        raise Unsupported(f"a kernel cannot lay out a {type} whose size varies")
+    offset, strides = layout_of(concrete(shape), type.text)
+    low, high = reach(offset, concrete(shape), strides)
+    if low < 0:
+        raise Unsupported(f"a {type} begins before its buffer")
+    return walker.allocate([high + 1], type.element).view(shape, strides, offset).read_only()
 
 
 @handles("memref.alloc", "memref.alloca")
 def _alloc(walker: Walker, op: Op) -> list[Datum]:
     type = op.result.type
-    shape = filled_shape(type, walker.indices(op.operand_groups()[0]))
-    return [walker.allocate(shape, type.element, dense=True).read_only()]
+    return [new_memref(walker, filled_shape(type, walker.indices(op.operand_groups()[0])), type)]
 
 
 @handles("memref.realloc")
@@ -77,17 +94,17 @@ def _atomic(walker: Walker, op: Op) -> list[Datum]:
     """No atomic instruction is needed: iterations that share an element never run at once."""
     place = _place(walker, op, op.operands[1:])
     old = _loaded(walker, op, *place)
-    new = _combined(walker, op, old, walker[op.operands[0]])
+    terms = [old, walker[op.operands[0]]]
+    new = _combined(walker, op, op.attributes["kind"], op.result.type.element, terms)
     write_element(walker, op, *place, new)
     return [old]
 
 
-def _combined(walker: Walker, op: Op, old: Datum, new: Datum) -> Datum:
-    name, element = atomic_kind(op.attributes["kind"]), op.result.type.element
-    if name == "assign":
-        return new
-    signature = Signature(f"arith.{name}", (element, element), (element,))
-    return apply_to_scalars(walker, op, signature, [old, new])[0]
+def _combined(walker: Walker, op: Op, kind: int, element: str, terms: list[Datum]) -> Datum:
+    if atomic_kind(kind) == "assign":
+        return terms[1]
+    signature = Signature(f"arith.{atomic_kind(kind)}", (element, element), (element,))
+    return apply_to_scalars(walker, op, signature, terms)[0]
 
 
 @handles("memref.generic_atomic_rmw")
@@ -135,8 +152,7 @@ def _to_tensor(walker: Walker, op: Op) -> list[Datum]:
 @handles("bufferization.to_buffer", "bufferization.clone")
 def _to_buffer(walker: Walker, op: Op) -> list[Datum]:
     source = walker.tensor(op.operands[0])
-    result = walker.allocate(source.shape, source.element, dense=True)
-    return [walker.copy(op, source, result).read_only()]
+    return [walker.copy(op, source, new_memref(walker, source.shape, op.result.type))]
 
 
 @handles("bufferization.alloc_tensor")

@@ -249,3 +249,16 @@ def test_an_argmax_that_nothing_uses_does_not_slow_the_maximum(target):
         target,
     )
     assert plan.bytes_moved == (9 * 300 + 2 * 9) * 4
+
+
+def test_a_memref_argument_is_laid_out_as_its_type_says():
+    agreed_plan(
+        """func.func @f(%m: memref<2x3xi32, strided<[5, 1], offset: 2>>, %new: i32) {
+          %c8 = arith.constant 8 : index
+          %flat = memref.reinterpret_cast %m to offset: [0], sizes: [10], strides: [1] : memref<2x3xi32, strided<[5, 1], offset: 2>> to memref<10xi32>
+          memref.store %new, %flat[%c8] : memref<10xi32>
+          return
+        }""",
+        "cpu",
+        [np.arange(6, dtype=np.int32).reshape(2, 3), np.int32(77)],
+    )
