@@ -64,7 +64,7 @@ def main(folder: Path, backend: str, timeout: float) -> None:
         start = time.perf_counter()
         result, reason = outcome(path, backend, timeout)
         counts[result] += 1
-        reason = reason.removeprefix(str(path))[:200]
+        reason = reason and ": " + reason.removeprefix(f"{path}:")[:200]
         print(
             f"{result:9} {time.perf_counter() - start:5.1f} s  {path.relative_to(folder)}{reason}"
         )

@@ -23,6 +23,8 @@ from ir.types import Array, Type
 Observer = Callable[[Op, list[Any], list[Any]], None]
 Compute = Callable[[list[Any]], list[Any]]
 Around = Callable[[Op, list[Any], Compute], list[Any]]
+# What a handler trips over when an op has a form that it does not expect.
+_SURPRISES = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _T = TypeVar("_T")
 _Subject = TypeVar("_Subject")
 
@@ -133,6 +135,9 @@ class Interpreter:
                 raise _located(error, step.op) from None
             except MemoryError:
                 raise Unsupported(f"{step.op.name} ran out of memory", step.op.source) from None
+            except _SURPRISES as error:
+                cause = f"the reference cannot run this form of {step.op.name} ({error!r})"
+                raise Unsupported(cause, step.op.source) from error
         if at_end:
             at_end()
         for value in plan.shared:

@@ -59,13 +59,13 @@ def arg_compare(op: Op) -> list[str]:
 def top_k(op: Op) -> list[str]:
     """Selection: each of k rounds finds the best element that is not yet taken.
 
-    The older `topk` lets its inits compete too; only a fill is known to stand for "none yet".
+    In the older `topk`, an element must also beat the init, which is taken to be a fill.
     """
     values, given, *outputs = _operands(op)
     assert values
     results = [output for output in outputs if output]
     type, axis = values[1], op.attributes["dimension"]
-    if op.name.endswith(".topk") and not _is_fill(op, len(op.operands) - 2):
+    if _is_older(op) and not _is_fill(op, len(op.operands) - 2):
         return []
     flags = tensor_type(type.shape, "i1")
     carried = [*results, ("%none_taken", flags)]
@@ -100,18 +100,22 @@ def _best_left(op: Op, values: Named, taken: Named) -> list[str]:
         f"%position = linalg.index {axis} : index",
         hole("%beats", ["%in0", "%out0"], op.body),
         "%is_first = arith.cmpi slt, %out1, %c0 : index",
-        "%is_better = arith.ori %beats, %is_first : i1",
+        f"%is_better = arith.ori %beats, {'%beats' if _is_older(op) else '%is_first'} : i1",
         "%wins = arith.cmpi ugt, %is_better, %in1 : i1",
         f"%best = arith.select %wins, %in0, %out0 : {type.element}",
         "%where = arith.select %wins, %position, %out1 : index",
         f"linalg.yield %best, %where : {type.element}, index",
     ]
     outs = [
-        Operand("%no_best", _rows(type, axis, type.element), reduced),
+        Operand("%to_beat", _rows(type, axis, type.element), reduced),
         Operand("%nowhere", _rows(type, axis, "index"), reduced),
     ]
+    row = loop_indices(type.rank - 1)
+    init = at("%x0", op.results[0].type, [*row[:axis], "%round", *row[axis:]])
+    start = f"tensor.extract {init}" if _is_older(op) else f"arith.constant {zero}"
     return [
-        *_filled("%no_best", type, zero, type.element, axis),
+        *_filled("%rows", type, zero, type.element, axis),
+        tabulate("%to_beat", [("%rows", outs[0].type)], [f"%new0 = {start}"]),
         *_filled("%nowhere", type, "-1 : index", "index", axis),
         generic("%found:2", [Operand(*values, whole), Operand(*taken, whole)], outs, body),
     ]
@@ -131,10 +135,13 @@ def _mark(type: Type, axis: int) -> list[str]:
 
 
 def _place(values: Named, given: Named | None, results: list[Named], axis: int) -> list[str]:
-    source = loop_indices(values[1].rank, axis, "%winner")
+    source = loop_indices(values[1].rank, axis, "%source")
     body = [
         _winner(values[1], axis),
-        f"%is_due = arith.cmpi eq, %i{axis}, %round : index",
+        "%source = arith.maxsi %winner, %c0 : index",
+        "%is_found = arith.cmpi sge, %winner, %c0 : index",
+        f"%is_round = arith.cmpi eq, %i{axis}, %round : index",
+        "%is_due = arith.andi %is_round, %is_found : i1",
         f"%won0 = tensor.extract {at(*values, source)}",
         f"%won1 = tensor.extract {at(*given, source)}"
         if given
@@ -165,9 +172,13 @@ def _cast(result: str, value: str, source: str, target: str) -> str:
     return f"{result} = arith.index_cast {value} : {source} to {target}"
 
 
+def _is_older(op: Op) -> bool:
+    return op.name.endswith(".topk")
+
+
 def _is_fill(op: Op, position: int) -> bool:
     producer = op.operands[position].producer
-    return producer is not None and producer.name in ("linalg.fill", "tensor.empty")
+    return producer is not None and producer.name == "linalg.fill"
 
 
 def _operands(op: Op) -> Iterator[Named | None]:

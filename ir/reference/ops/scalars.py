@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ir.model import Op
-from ir.reference.interpreter import Interpreter
+from ir.reference.interpreter import Interpreter, integer
 from ir.reference.limits import check_shape
 from ir.reference.literals import constant_value
 from ir.reference.registry import Mode, handles
@@ -34,6 +34,8 @@ def _prepare(op: Op) -> _Prepared:
 
 @handles(*TABLE, mode=Mode.TRACKS, lanewise=True)
 def _from_table(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
+    if op.name == "arith.select" and _selects_whole(op, operands[0]):
+        return [operands[1] if integer(operands[0]) else operands[2]]
     narrow, wide, undefined, is_scalar = run.once(_prepare, op)
     if not is_scalar:
         shapes = [
@@ -55,6 +57,12 @@ def apply(run: Interpreter, name: str, element: str, operands: Sequence[Tracked]
     """An op of the table whose operands and result all have one type, for other handlers."""
     compute = Signature(name, (element,) * len(operands), (element,)).numpy(run.wide)
     return marked(compute(*map(data_of, operands))[0], any_unset(operands))
+
+
+def _selects_whole(op: Op, condition: Any) -> bool:
+    """One flag chooses between two tensors or memrefs, which need not be of one size."""
+    is_flag = op.operands[0].type.kind == "scalar" and not condition.shape
+    return is_flag and op.result.type.kind != "scalar"
 
 
 def _selected_unset(condition: Any, chosen: Any, otherwise: Any) -> Any:

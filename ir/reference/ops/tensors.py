@@ -1,6 +1,7 @@
 """The `tensor` dialect. Slices and reshapes are views; an insert is in place where it can be."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -144,7 +145,7 @@ def _expand(run: Interpreter, op: Op, source: Tracked, *sizes: Any) -> Tracked:
 
 @handles("tensor.reshape", mode=Mode.TRACKS)
 def _reshape(run: Interpreter, op: Op, source: Tracked, shape: Tracked) -> Tracked:
-    sizes = [integer(moved(lambda array: array[n], shape)) for n in range(shape.shape[0])]  # noqa: B023
+    sizes = [integer(moved(itemgetter(n), shape)) for n in range(shape.shape[0])]
     require_fit(sizes, op.result.type)
     return reshaped(source, sizes)
 
@@ -218,7 +219,7 @@ def _coordinates(shape: Sequence[int], axes: Sequence[int], indices: Any) -> tup
         grid.reshape((1,) * len(batch) + grid.shape) for grid in np.indices(shape, sparse=True)
     ]
     for column, axis in enumerate(axes):
-        key[axis] = moved(lambda a: a[..., column].reshape(batch + (1,) * len(shape)), indices)  # noqa: B023
+        key[axis] = reshaped(moved(itemgetter((..., column)), indices), batch + (1,) * len(shape))
     return element_key(shape, key)
 
 

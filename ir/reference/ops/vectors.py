@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -210,9 +211,7 @@ def _reduction(run: Interpreter, op: Op, source: Tracked, start: Any = None) -> 
         return _combine(run, op, tensors.reshaped(start, [1]), [source], [0])
     if _enclosing_mask(run, op) is not None:
         raise Unsupported("a masked vector.reduction needs an accumulator to be run")
-    first, rest = (
-        moved(lambda a, part=part: a[part], source) for part in (slice(1), slice(1, None))
-    )
+    first, rest = moved(lambda a: a[:1], source), moved(lambda a: a[1:], source)
     return _combine(run, op, first, [rest], [0]) if rest.shape[0] else tensors.reshaped(first, [])
 
 
@@ -220,7 +219,7 @@ def _reduction(run: Interpreter, op: Op, source: Tracked, start: Any = None) -> 
 def _contract(run: Interpreter, op: Op, *operands: Tracked) -> Tracked:
     maps, dtype = op.attributes["indexing_maps"], run.dtype(op.result.type)
     left, right, start = (
-        moved(lambda a, map=map: _spread_over(a, map.positions, map.dims), as_dtype(x, dtype))
+        moved(partial(_spread_over, axes=map.positions, rank=map.dims), as_dtype(x, dtype))
         for x, map in zip(operands, maps, strict=True)
     )
     kept = maps[2].positions

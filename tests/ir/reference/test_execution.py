@@ -5,6 +5,7 @@ import pytest
 
 from ir.errors import InputError, Unsupported
 from ir.reference import unsupported_ops
+from ir.reference.registry import HANDLERS, handles
 from tests.ir.reference.running import execute, function_of, outputs
 
 CHAIN = """func.func @f(%x: tensor<2xf32>) -> tensor<2xf32> {
@@ -97,3 +98,14 @@ def test_indices_past_two_to_the_thirty_one(monkeypatch):
       %next = affine.apply affine_map<(i) -> (i + 1)>(%i)
       return %x, %next : i8, index }"""
     assert outputs(text, 7, 2_621_439_999) == [7, 2_621_440_000]
+
+
+def test_a_handler_can_be_added_and_one_that_trips_leaves_the_run_unchecked(monkeypatch):
+    monkeypatch.setitem(HANDLERS, "mine.reverse", None)
+    handles("mine.reverse")(lambda run, op, source: np.flip(source, op.attributes["axis"]))
+    text = """func.func @f(%x: tensor<2xi32>) -> tensor<2xi32> {
+      %r = "mine.reverse"(%x) {axis = 0} : (tensor<2xi32>) -> tensor<2xi32>
+      return %r : tensor<2xi32> }"""
+    assert outputs(text, [1, 2]) == [[2, 1]]
+    with pytest.raises(Unsupported, match=r"cannot run this form of mine\.reverse"):
+        execute(text.replace("axis", "dim"), [1, 2])

@@ -101,3 +101,11 @@ def test_a_triangular_nest_and_an_affine_condition():
           affine.if affine_set<(j) : (j mod 2 == 0, j - 1 >= 0)>(%j) { affine.store %j, %m[%i] : memref<4xindex> } } }
       return }"""
     assert outputs(text, [9] * 4) == [[9, 9, 2, 2]]
+
+
+def test_select_chooses_a_buffer_not_a_copy():
+    text = """func.func @f(%a: memref<?xi32>, %b: memref<?xi32>, %first: i1, %v: i32) {
+      %m = arith.select %first, %a, %b : memref<?xi32>
+      linalg.fill ins(%v : i32) outs(%m : memref<?xi32>)
+      return }"""
+    assert outputs(text, [1], [2, 3], False, 9) == [[1], [9, 9]]

@@ -12,9 +12,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gpu.codegen.prelude import helpers_for
 from ir.scalar import Signature, c_helpers, c_literal, c_type, convert
 from ir.scalar.table import TABLE
 from ir.types import bits_of, dtype_of, parse_type
+from tests.gpu.emulation import compile_with_nvrtc
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -231,3 +233,15 @@ def test_a_wide_run_keeps_the_value_but_not_in_a_bitcast():
 @given(st.floats(-8, 8))
 def test_erf_is_exact_to_the_last_bits(x):
     assert apply("math.erf", "f64", x) == pytest.approx(math.erf(x), rel=1e-15, abs=1e-320)
+
+
+def test_nvrtc_accepts_the_c_forms():
+    signatures = [
+        Signature(name, *instances(name)[-1]) for name in TABLE if not name.startswith("index.")
+    ]
+    code = "".join(
+        f"__device__ {c_function(number, signature)}" for number, signature in enumerate(signatures)
+    )
+    assert ".target sm_80" in compile_with_nvrtc(
+        "\n".join([*helpers_for(code, "cuda"), code]), "sm_80"
+    )

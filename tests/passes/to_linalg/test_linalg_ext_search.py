@@ -29,18 +29,26 @@ def test_arg_compare_keeps_the_first_of_equals_and_adds_the_base():
     assert (best.tolist(), where.tolist()) == ([9, -1], [11, 13])
 
 
-@pytest.mark.parametrize("op", ["topk dimension(1)", "topk_v2 dimension(1) is_sorted"])
-def test_top_k(op):
+@pytest.mark.parametrize(
+    ("op", "last_row", "last_indices"),
+    [
+        ("topk dimension(1)", [-1, -1.5, -1.5], [3, 0, 0]),
+        ("topk_v2 dimension(1) is_sorted", [-1, -2, -2], [3, 1, 4]),
+    ],
+)
+def test_top_k_with_and_without_inits_that_compete(op, last_row, last_indices):
     best, where = results(
         f"""func.func @f(%x: tensor<2x?xf32>) -> (tensor<2x3xf32>, tensor<2x3xi32>) {{
-          %v = tensor.empty() : tensor<2x3xf32>
-          %i = tensor.empty() : tensor<2x3xi32>
+          %e = tensor.empty() : tensor<2x3xf32>
+          %floor = arith.constant -1.5 : f32
+          %v = linalg.fill ins(%floor : f32) outs(%e : tensor<2x3xf32>) -> tensor<2x3xf32>
+          %i = arith.constant dense<0> : tensor<2x3xi32>
           %r:2 = iree_linalg_ext.{op} ins(%x : tensor<2x?xf32>) outs(%v, %i : tensor<2x3xf32>, tensor<2x3xi32>)
             {GREATER} -> tensor<2x3xf32>, tensor<2x3xi32>
           return %r#0, %r#1 : tensor<2x3xf32>, tensor<2x3xi32> }}""",
         X,
     )
-    assert (best.tolist(), where.tolist()) == ([[9, 9, 4], [-1, -2, -2]], [[1, 3, 4], [3, 1, 4]])
+    assert (best.tolist(), where.tolist()) == ([[9, 9, 4], last_row], [[1, 3, 4], last_indices])
 
 
 def test_gather():
