@@ -103,8 +103,7 @@ class StepTiming:
     def is_within_noise_of(self, other: "StepTiming") -> bool:
         if self.median_ms is None or other.median_ms is None:
             return False
-        spreads = (self.spread_ms + other.spread_ms) / 2
-        noise = max(spreads, _NOISE_SHARE * other.median_ms, _NOISE_MS)
+        noise = max(self.spread_ms, other.spread_ms, _NOISE_SHARE * other.median_ms, _NOISE_MS)
         return abs(self.median_ms - other.median_ms) <= noise
 
 

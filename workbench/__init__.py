@@ -23,6 +23,9 @@ _HOMES = {
     "verify_file": "workbench.verify",
     "verify_files": "workbench.api",
     "assert_verified": "workbench.api",
+    "execute": "workbench.backends",
+    "Bench": "workbench.bench",
+    "write_bundle": "workbench.bundle",
     "WorkbenchError": "ir.errors",
 }
 __all__ = list(_HOMES)

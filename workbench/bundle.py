@@ -75,7 +75,8 @@ def write_bundle(
     programs = [_program(_Portable(writer, trace, function, inputs, seed)) for trace in traces]
     files = writer.files | _runner_files()
     manifest = {"format": FORMAT, "version": VERSION, "programs": programs, "files": sorted(files)}
-    files[MANIFEST] = json.dumps(manifest).encode()
+    # The manifest goes first, so that a folder left half written is still known as a bundle.
+    files = {MANIFEST: json.dumps(manifest).encode(), **files}
     try:
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

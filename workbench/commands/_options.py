@@ -9,7 +9,10 @@ pipeline = click.option(
 against = click.option("--against", metavar="OTHER", help="Take FILE as before and OTHER as after.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 backend = click.option(
-    "--backend", type=click.Choice(["auto", "reference", "cpu", "cuda"]), default="auto"
+    "--backend",
+    type=click.Choice(["auto", "reference", "cpu", "cuda"]),
+    default="auto",
+    help="Where to run. auto takes a GPU if there is one.",
 )
 seed = click.option("--seed", type=click.IntRange(0), default=0, help="Seed for generated inputs.")
 function = click.option("--function", help="The function to run.")

@@ -51,7 +51,7 @@ def command(
             raise InputError(f"--output takes @FILE.npy or -, not {output!r}")
     backends.resolve(backend)
     trace = Trace.open(file, pipeline)
-    for step in trace:
+    for step in trace if pipeline else dict.fromkeys([trace[0], trace[-1]]):
         for remark in step.remarks:
             click.echo(str(remark), err=True)
         if step.error:
