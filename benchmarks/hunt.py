@@ -25,11 +25,11 @@ from workbench.trace import Trace
 from workbench.verify import Options
 
 REAL_PASSES = (
-    "cse,symbol-dce,linalg-generalize-named-ops,sccp,canonicalize,loop-invariant-code-motion,"
-    "linalg-inline-scalar-operands,fold-tensor-subset-ops,linalg-fold-unit-extent-dims,"
-    "control-flow-sink,linalg-fuse-elementwise-ops,resolve-ranked-shaped-type-result-dims,cse,"
-    "topological-sort,eliminate-empty-tensors,canonicalize,arith-expand,reorder-exprs,"
-    "linalg-specialize-generic-ops,cse"
+    "inline,cse,symbol-dce,convert-elementwise-to-linalg,linalg-generalize-named-ops,canonicalize,"
+    "loop-invariant-code-motion,linalg-inline-scalar-operands,linalg-fold-unit-extent-dims,"
+    "linalg-fold-into-elementwise,iree-util-apply-patterns,linalg-fuse-elementwise-ops,"
+    "resolve-ranked-shaped-type-result-dims,cse,reorder-exprs,eliminate-empty-tensors,"
+    "lower-affine,canonicalize,linalg-specialize-generic-ops,cse"
 )
 _KINDS = ("swapped operands", "wrong divisor", "transposed map", "stale buffer")
 _MOST_SECONDS, _MOST_OPS = 60, 10

@@ -33,7 +33,7 @@ class Comparison:
         return f"element {list(self.index)}" if self.index else "the value"
 
     def __str__(self) -> str:
-        allowed = f" ± {self.allowed:.2g}" if self.allowed else ""
+        allowed = f" ± {self.allowed:.2g}" if self.allowed and np.isfinite(self.expected) else ""
         values = f"is {_show(self.actual)}, expected {_show(self.expected)}{allowed}"
         return f"{self.element} {values} ({self.wrong} of {self.size} wrong)"
 

@@ -1,10 +1,12 @@
 """What a verification is asked, and what it finds. All of it is plain data that pickles."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
 from ir.compare import Comparison
+from ir.errors import InputError
 
 
 class Verdict(StrEnum):
@@ -30,6 +32,11 @@ class Options:
     inputs: tuple[str, ...] = ()
     rtol: float | None = None
     atol: float | None = None
+
+    def __post_init__(self) -> None:
+        for tolerance in (self.rtol, self.atol):
+            if tolerance is not None and not 0 <= tolerance < math.inf:
+                raise InputError(f"a tolerance must be finite and not negative, unlike {tolerance}")
 
 
 @dataclass(frozen=True)
