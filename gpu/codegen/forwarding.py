@@ -3,25 +3,18 @@
 float tile; tile = v1; float v2 = tile; y[i] = v2;        y[i] = v1;
 """
 
-import re
-from collections.abc import Mapping
-
+from gpu.codegen.rewriting import rename
 from gpu.codegen.statements import (
     Declare,
     Forever,
     If,
-    Leave,
-    Let,
     Load,
     Loop,
     Memory,
-    Require,
     Statement,
     Store,
     accesses,
 )
-
-_NAME = re.compile(r"\bv\d+\b")
 
 
 def forward(statements: list[Statement]) -> None:
@@ -32,7 +25,7 @@ def _forward(block: list[Statement], held: dict[Memory, str], aliases: dict[str,
     """`held` is what each dropped tile would hold now; `aliases` what each dropped load gave."""
     dropped, kept = _droppable(block), []
     for statement in block:
-        _rename(statement, aliases)
+        rename(statement, aliases)
         if isinstance(statement, Load) and statement.memory in held:
             aliases[statement.name] = held[statement.memory]
         elif isinstance(statement, Store) and statement.memory in dropped:
@@ -61,19 +54,3 @@ def _droppable(block: list[Statement]) -> set[Memory]:
         and all(isinstance(first, Store) for first in touches.get(tile, [])[:1])
         and all(a in here if isinstance(a, Store) else not a.guard for a in touches.get(tile, []))
     }
-
-
-def _rename(statement: Statement, aliases: Mapping[str, str]) -> None:
-    def renamed(text: str) -> str:
-        return _NAME.sub(lambda name: aliases.get(name[0], name[0]), text)
-
-    match statement:
-        case Let():
-            statement.text = renamed(statement.text)
-            statement.operands = tuple(map(renamed, statement.operands))
-        case Load():
-            statement.otherwise = renamed(statement.otherwise)
-        case Store():
-            statement.value = renamed(statement.value)
-        case If() | Leave() | Require():
-            statement.condition = renamed(statement.condition)

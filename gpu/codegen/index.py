@@ -96,6 +96,7 @@ class Sum:
             for atom, weight in self.terms
         ]
         parts += [(self.constant, str(abs(self.constant)))] if self.constant else []
+        parts.sort(key=lambda part: part[0] < 0)
         text = " ".join(f"{'-' if sign < 0 else '+'} {part}" for sign, part in parts)
         return text.removeprefix("+ ")
 

@@ -7,11 +7,10 @@
 This happens only inside one kernel, among ops that the IR has already put in one loop nest.
 """
 
-import re
-
 from gpu.codegen.bounds import substitute
 from gpu.codegen.dependence import accumulators, separates
 from gpu.codegen.index import Index, Variable, index_of
+from gpu.codegen.rewriting import replace_counters
 from gpu.codegen.statements import (
     Declare,
     Let,
@@ -76,18 +75,7 @@ def _join(first: list[Loop], second: list[Loop]) -> bool:
         indices = list({substitute(a.index, same) for a in ours[memory] + theirs[memory]})
         if not all(separates(loop.counter, indices, first[0].counter.serial) for loop in first):
             return False
-    names = {b.counter.name: a.counter.name for a, b in pairs}
-
-    def renamed(text: str) -> str:
-        return re.sub(r"\bi\d+\b", lambda name: names.get(name[0], name[0]), text)
-
-    for statement in added:
-        if isinstance(statement, Load | Store):
-            statement.index = substitute(statement.index, same)
-        if isinstance(statement, Store):
-            statement.value = renamed(statement.value)
-        if isinstance(statement, Let):
-            statement.text = renamed(statement.text)
+    replace_counters(added, same)
     body += added
     return True
 

@@ -10,6 +10,7 @@ import numpy as np
 from gpu.codegen.cuda import CudaPrinter
 from gpu.codegen.host import HostPrinter
 from gpu.codegen.simplify import simplify
+from gpu.codegen.splitting import split_reduction
 from gpu.codegen.statements import Memory, Statement
 from gpu.lower.tensors import Tensor, dense_strides
 from gpu.lower.values import Datum
@@ -100,6 +101,12 @@ class Buffers:
     def launch(self, parts: Sequence[list[Statement]], name: str, op: Op) -> None:
         for part in parts:
             simplify(part)
+        if len(parts) == 1 and (bulk := split_reduction(parts[0])):
+            self._launch([bulk], name, op)
+            name += "_finish"
+        self._launch(parts, name, op)
+
+    def _launch(self, parts: Sequence[list[Statement]], name: str, op: Op) -> None:
         printer = (HostPrinter if self.recorder.target == "cpu" else CudaPrinter)(parts)
         if all(parameter.use == "read" for parameter in printer.parameters):
             return

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from gpu.codegen.dependence import overwrites, parallel_loops
+from gpu.codegen.dependence import accumulators, overwrites, parallel_loops
 from gpu.codegen.index import Sum
 from gpu.codegen.statements import Forever, Loop, Memory, Statement, work
 from gpu.lower.carried import Carried
@@ -64,4 +64,7 @@ def _exported(walker: Walker, datum: Datum, element: str) -> Datum:
 
 def _is_serial_and_heavy(statements: list[Statement], limit: int) -> bool:
     loops = [statement for statement in statements if isinstance(statement, Loop | Forever)]
-    return any(work(loop.body) > limit for loop in loops) and not parallel_loops(statements)
+    return any(work(loop.body) > limit for loop in loops) and not (
+        parallel_loops(statements)
+        or any(isinstance(loop, Loop) and accumulators(loop) for loop in loops)
+    )

@@ -126,6 +126,8 @@ class _Nest:
             self._in_written_order()
         elif not self.reductions:
             self._elementwise()
+        elif self.walker.builder and all(self.sizes[loop] == 1 for loop in self.parallel):
+            self._in_written_order()  # So that a loop around it is seen to reduce, too.
         elif not run_tuned(self.walker, self.view, self.inputs, self.inits, self.outputs):
             self._accumulating()
 

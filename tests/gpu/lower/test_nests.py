@@ -174,3 +174,30 @@ def test_bufferised_nests_agree(lowering):
         f"builtin.module(one-shot-bufferize{{bufferize-function-boundaries}}{lowering})"
     )
     assert agreed_plan(editor.finish().text, "cpu").launches[-1].kernel.grid > 1
+
+
+def test_a_long_loop_that_reduces_to_a_scalar_is_split_and_finished(target):
+    plan = agreed_plan(
+        """func.func @f(%x: tensor<150001xi32>, %start: tensor<i32>) -> (tensor<i32>, tensor<150001xi32>) {
+          %c0 = arith.constant 0 : index
+          %step = arith.constant 500 : index
+          %end = arith.constant 150001 : index
+          %e = tensor.empty() : tensor<150001xi32>
+          %r:2 = scf.for %i = %c0 to %end step %step iter_args(%sum = %start, %all = %e) -> (tensor<i32>, tensor<150001xi32>) {
+            %n = affine.min affine_map<(i) -> (500, 150001 - i)>(%i)
+            %tile = tensor.extract_slice %x[%i] [%n] [1] : tensor<150001xi32> to tensor<?xi32>
+            %weighted = linalg.map ins(%tile : tensor<?xi32>) outs(%tile : tensor<?xi32>) (%a: i32, %unused: i32) {
+              %weight = arith.index_cast %i : index to i32
+              %b = arith.muli %a, %weight : i32
+              linalg.yield %b : i32
+            }
+            %more = linalg.reduce { arith.addi } ins(%weighted : tensor<?xi32>) outs(%sum : tensor<i32>) dimensions = [0]
+            %next = tensor.insert_slice %weighted into %all[%i] [%n] [1] : tensor<?xi32> into tensor<150001xi32>
+            scf.yield %more, %next : tensor<i32>, tensor<150001xi32>
+          }
+          return %r#0, %r#1 : tensor<i32>, tensor<150001xi32>
+        }""",
+        target,
+    )
+    assert kernel_names(plan) == ["copy", "scf_for", "scf_for_finish"]
+    assert plan.launches[1].kernel.grid > 1
