@@ -58,6 +58,8 @@ class Lineage:
         """The text diff of two steps; a plain one if either does not parse."""
         if self.is_readable(first) and self.is_readable(last):
             return text_diff(self.diff(first, last))
+        if last == first + 1 and (texts := self.trace[last].texts):
+            return plain_diff(*texts)
         steps = self.trace[first], self.trace[last]
         return plain_diff(*(step.texts[1] if step.texts else step.after.text for step in steps))
 

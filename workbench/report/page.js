@@ -92,7 +92,7 @@ function unfold(fold) {
   fold.remove();
 }
 
-document.querySelectorAll(".graph").forEach(setUpGraph);
+document.querySelectorAll("figure").forEach(setUpGraph);
 for (const fold of document.querySelectorAll(".fold")) {
   fold.querySelector("button").onclick = () => unfold(fold);
 }
