@@ -119,11 +119,11 @@ class _OpFinder:
         )
 
     def title(self, launched: int | None, kernel: str) -> str:
-        """`%3 reduce add`; or `%3 finish`, where a reduction was split among threads."""
+        """`reduce add %3`; or `finish %3`, where a reduction was split among threads."""
         if launched is None:
             return kernel
         doing = describe(self._lowered.ops[launched], listing(self._lowered)).title
-        return f"{self.name(launched)} {'finish' if kernel.endswith('_finish') else doing}".strip()
+        return f"{'finish' if kernel.endswith('_finish') else doing} {self.name(launched)}".strip()
 
 
 def _kernels(plan: Plan, ops: _OpFinder) -> list[Listed]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, groupby, zip_longest
 
 from ir.diff import Diff, Entry, diff
-from ir.diff.text import Row, plain_diff, text_diff
+from ir.diff.text import Row, text_diff
 from ir.errors import WorkbenchError
 from ir.listing import Listing, listing
 from ir.model import Op
@@ -18,6 +18,7 @@ from workbench.tui.position import Position, Selection
 from workbench.tui.session import Session
 
 _MOST_KIN = 16
+_KEPT_SCENES = 4
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class Scene:
         self.earlier = max(0, self.step.index - 1) if baseline is None else baseline
         """The step whose result is "before"."""
         self.diff = self._compare()
-        self.rows = text_diff(self.diff) if self.diff else plain_diff(*self._texts())
+        self.rows = (
+            text_diff(self.diff) if self.diff else session.lineage.rows(self.earlier, position.step)
+        )
         self.changes = _starts_of_changes(self.rows)
         self.abreast = _abreast(self.rows)
         """For two columns: the row on the left and the row on the right, of each line."""
@@ -54,6 +57,7 @@ class Scene:
         self.notes_at: dict[int | None, list[Note]] = {}
         for note in self.notes:
             self.notes_at.setdefault(note.row, []).append(note)
+        self._warm_up()
 
     @property
     def sides(self) -> tuple[str, str]:
@@ -66,7 +70,14 @@ class Scene:
     @property
     def text(self) -> str:
         """The whole IR as it is after, large constants too. This may be slow."""
-        return self.diff.after.text if self.diff else self._texts()[1]
+        if self.diff:
+            return self.diff.after.text
+        return self.step.texts[1] if self.step.texts else self.step.after.text
+
+    @property
+    def why_only_text(self) -> str:
+        readable = self.session.lineage.is_readable(self.step.index)
+        return f"{'The IR before this step' if readable else 'This IR'} does not parse."
 
     @property
     def first_row(self) -> int:
@@ -132,7 +143,11 @@ class Scene:
         """The name of the selected op's result, and what the op does."""
         op, text = self.op_of(selection), self.listing_of(selection)
         assert op
-        return text.result_name(op), "  ".join(describe(op, text)).strip()
+        name, entry = text.result_name(op), self.entry_of(selection)
+        if self.diff and entry and entry.moved and entry.before and entry.after is op:
+            earlier = listing(self.diff.before).result_name(entry.before)
+            name = " → ".join(dict.fromkeys([earlier, name]))  # It has a row under each name.
+        return name, "  ".join(describe(op, text)).strip()
 
     def in_trace(self, selection: Selection) -> tuple[int, int]:
         """A step after which the selected op exists, and its id there. This may be slow."""
@@ -152,22 +167,23 @@ class Scene:
             return step.index, survivor.id
         return step.index - 1, next(iter(snapshot.origins[op.id]), 0)
 
+    def _warm_up(self) -> None:
+        """The first name asked for numbers every value, and the first heir finds them all."""
+        if self.diff:
+            self.diff.became(0)
+            for snapshot in (self.diff.before, self.diff.after):
+                if op := next((op for op in snapshot.ops if op.results), None):
+                    listing(snapshot).result_name(op)
+
     def _compare(self) -> Diff | None:
         step, rewrite = self.step, self.position.rewrite
         if rewrite is not None:
             before = step.after_rewrites(rewrite - 1) if rewrite > 1 else step.before
             after = step.after_rewrites(rewrite)
             return diff(before, after, None if before is step.before else _kinship(before, after))
-        if step.texts:
+        if not all(map(self.session.lineage.is_readable, (self.earlier, step.index))):
             return None
         return self.session.lineage.diff(self.earlier, step.index)
-
-    def _texts(self) -> tuple[str, str]:
-        assert self.step.texts
-        if self.position.baseline is None:
-            return self.step.texts
-        other = self.session.trace[self.position.baseline]
-        return other.texts[1] if other.texts else listing(other.after).text, self.step.texts[1]
 
     def _remarks(self) -> list[Remark]:
         rewrite = self.position.rewrite
@@ -213,6 +229,13 @@ class Scene:
         number = self.session.line_in_text(self.step.index, line)
         shown = (i for i, row in enumerate(self.rows) if row.right and row.right.number <= number)
         return max(shown, default=None)
+
+
+def scene_at(session: Session, position: Position) -> Scene:
+    scene = session.scenes.get(position) or Scene(session, position)
+    others = [kept for kept in session.scenes.items() if kept[0] != position]
+    session.scenes = dict([*others[-_KEPT_SCENES:], (position, scene)])
+    return scene
 
 
 def _settled(position: Position, step: Step) -> Position:

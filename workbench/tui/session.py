@@ -6,6 +6,7 @@ The methods are slow, and jobs call them. The UI thread only reads the dictionar
 from __future__ import annotations
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,8 +15,9 @@ from ir.errors import WorkbenchError
 from passes.pipeline import Stage
 from workbench.lineage import Lineage
 from workbench.logged import Logged
-from workbench.trace import AnyStage, Trace
+from workbench.trace import AnyStage, Step, Trace
 from workbench.tui.edits import Edits
+from workbench.tui.position import Position
 from workbench.tui.request import Request
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from ir.snapshot import Snapshot
     from workbench.bench import Bench, StepTiming
     from workbench.tui.programs import Program
+    from workbench.tui.scene import Scene
     from workbench.verify import StepVerdict, Verifier
 
 
@@ -49,6 +52,9 @@ class Session:
         self.device = ""
         self.bandwidth = 0.0
         """In GB/s. Both are known once anything has been timed."""
+        self.scenes: dict[Position, Scene] = {}
+        """The latest few, so that going back and forth is immediate."""
+        self._studying: dict[int, threading.Lock] = defaultdict(threading.Lock)
         self._programs: dict[tuple[Snapshot, Target], Program] = {}
         self.running = threading.RLock()  # One program runs at a time, or timings would lie.
 
@@ -79,7 +85,7 @@ class Session:
         """Let go of the arrays, which may be large, while this session waits for an undo."""
         for name in ("verifier", "_bench"):
             vars(self).pop(name, None)
-        self.timings = {}
+        self.timings, self.scenes = {}, {}
 
     def survey(self, index: int) -> None:
         """Learn what a step did; of a log's step, only whether it did anything."""
@@ -90,6 +96,10 @@ class Session:
 
     def study(self, index: int) -> None:
         step = self.trace[index]
+        with self._studying[index]:  # Two jobs that want one diff should not both work it out.
+            self._study(index, step)
+
+    def _study(self, index: int, step: Step) -> None:
         summary = self.lineage.step(index).summary if step.changed and not step.texts else ""
         rewrites = len(step.rewrites) if step.changed else 0
         declined = sum(remark.kind == "declined" for remark in step.remarks)

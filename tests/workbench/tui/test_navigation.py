@@ -124,6 +124,15 @@ async def test_what_went_stands_beside_what_came_and_either_can_be_selected(open
         assert user.main.text.two_columns and user.selected == "%b"
 
 
+async def test_enter_on_an_empty_list_does_nothing(opened):
+    async with opened("", "") as user:
+        await user.press("j c / escape 3 enter y shift+tab enter")
+        assert "no operations" in user.words
+    async with opened("") as user:
+        await user.press("shift+tab enter")
+        assert user.main.focused is user.main.text
+
+
 async def test_long_lines_wrap_or_scroll(opened):
     async with opened("") as user:
         assert "{" in user.text.partition("func.func")[2].partition("%0 =")[0]

@@ -82,7 +82,7 @@ async def test_a_hung_pass_blocks_no_key_and_can_be_cancelled(opened):
     async with opened("mine.py:double") as user:
         await user.press("] a")
         await user.answer("mine.py:hang", wait=False)
-        await user.until("running hang")
+        await user.until("opening hang")
         await user.press("[", wait=False)
         await user.until("step 1/2 double")
         await user.press("escape")

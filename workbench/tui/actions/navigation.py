@@ -66,7 +66,7 @@ class Navigation(Workspace):
     def action_search_again(self, direction: int) -> None:
         """From the graph, the IR's text is searched, and the graph follows."""
         pane, scene, needle = self._rows_in_use(), self.scene, self._needle
-        pane.needle = needle
+        pane.needle, count = needle, pane.count
         pane.redraw()
         if not needle:
             return
@@ -74,11 +74,14 @@ class Navigation(Workspace):
         def arrive(row: int | None) -> None:
             if row is None:
                 self.say(f"No match for {needle}")
-            elif self.scene is scene:
+            elif self.scene is scene and pane.count == count:
                 pane.land_on(row)
 
+        def give_up(error: object) -> None:
+            self.say("The search was cancelled, or the rows changed under it.")
+
         find = pane.finder(needle, direction)
-        self.jobs.start("search", "searching", lambda job: find(), arrive)
+        self.jobs.start("search", "searching", lambda job: find(), arrive, give_up)
 
     def action_copy(self) -> None:
         pane = self._rows_in_use()

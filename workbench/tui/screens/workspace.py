@@ -67,7 +67,7 @@ class Workspace(Screen[None]):
         self._tabs = Bar(lambda width: bars.tabs(self, width), "tabs")
         self._status = Bar(lambda width: bars.status(self, width), "status")
         self._keys = Bar(lambda width: bars.keys(self, width), "keys")
-        self._was_busy = False
+        self._was_busy = self._is_surveyed = False
 
     def compose(self) -> ComposeResult:
         yield self._title
@@ -92,10 +92,9 @@ class Workspace(Screen[None]):
             gc.unfreeze()
         else:
             self.steps.folded = session.is_log
-        self.session = session
+        self.session, self._is_surveyed = session, False
         self.steps.set_class(session.is_log, "-log")
         self.go(Position(min(step, len(session.names) - 1)))
-        self.jobs.start("survey", "running the passes", lambda job: self._survey(job, session))
 
     def go(self, position: Position, selection: Selection | None = None) -> None:
         """Move in the trace. Without `selection`, the first thing of interest is selected."""
@@ -103,9 +102,9 @@ class Workspace(Screen[None]):
             return
 
         def prepare(job: Job) -> Scene:
-            from workbench.tui.scene import Scene
+            from workbench.tui.scene import scene_at
 
-            scene = Scene(session, position)
+            scene = scene_at(session, position)
             _spare_collector(session)
             return scene
 
@@ -178,6 +177,9 @@ class Workspace(Screen[None]):
     def _arrive(self, scene: Scene, selection: Selection | None) -> None:
         if selection is None and self.scene and scene.adds_nothing_to(self.scene):
             selection = Selection(after=self.selection.after)
+        if not self._is_surveyed:
+            self._is_surveyed = True
+            self.jobs.start("survey", "running", lambda job: self._survey(job, scene.session))
         self.scene, self.position = scene, scene.position
         if selection is None:
             selection = scene.selection_at(scene.first_row) if scene.rows else Selection()

@@ -35,7 +35,7 @@ _LEGEND: Line = [
 class BuffersView(Report):
     def show(self, scene: Scene) -> None:
         self.jobs.drop("buffers")
-        self.wait("Planning…" if scene.diff else "This IR does not parse.")
+        self.wait("Planning…" if scene.diff else scene.why_only_text)
         if (diff := scene.diff) is None:
             return
 

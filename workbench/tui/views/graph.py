@@ -68,7 +68,7 @@ class GraphView(ScrollView, View, can_focus=True, inherit_bindings=False):
     def show(self, scene: Scene) -> None:
         self.jobs.drop("graph")
         self.drawing = self.key = None
-        self._notice = [("Laying out…" if scene.diff else "This IR does not parse.", "dim")]
+        self._notice = [("Laying out…" if scene.diff else scene.why_only_text, "dim")]
         self.virtual_size = Size()
         self.refresh()
 

@@ -60,7 +60,7 @@ class KernelView(Code, View):
 
     def show(self, scene: Scene) -> None:
         self.jobs.drop("kernel")
-        self.notice = [("Generating…" if scene.diff else "This IR does not parse.", "dim")]
+        self.notice = [("Generating…" if scene.diff else scene.why_only_text, "dim")]
         self.set_rows(0)
         if (diff := scene.diff) is None:
             return
@@ -92,7 +92,7 @@ class KernelView(Code, View):
             self.select(self.scene.pair(after=op_id))
 
     def action_choose(self) -> None:
-        self.cursor_moved()
+        self.move_cursor(self.cursor)
         self.act("view(0)")
 
     def row_text(self, index: int) -> str:

@@ -118,9 +118,7 @@ def _table(outputs: tuple[OutputReport, ...], width: int) -> Iterator[Entry]:
         closest = f": {output.worst}" if output.verdict != "exact" and output.worst.size else ""
         role = "bad" if output.verdict == "mismatch" else "dim"
         yield Entry([(f"  on {output.case}{closest}", role)], number, 4)
-    yield prose(
-        "An error is the largest distance from the f64 result. Enter inspects an output.", "dim"
-    )
+    yield prose("Error: the largest distance from the f64 result. Enter inspects an output.", "dim")
 
 
 def _label(text: str) -> tuple[str, str]:

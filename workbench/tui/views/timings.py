@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from workbench.tui.scene import Scene
 
 _COLUMNS = {"time": 8, "spread": 7, "change": 14, "moved": 8, "of bw": 6, "peak": 8}
-_WIDEST_NAME, _WIDEST_BAR = 36, 50
+_WIDEST_NAME, _LEAST_BAR, _WIDEST_BAR = 36, 9, 50
+_ROOMY = 110
 _MOST_KERNELS = 12
 
 
@@ -32,19 +33,21 @@ class TimingsView(Report):
 
     def show(self, scene: Scene) -> None:
         self.jobs.drop("timings")
-        self.wait("Timing…" if scene.diff else "This IR does not parse.")
+        self.wait("Timing…" if scene.diff else scene.why_only_text)
         if scene.diff is None:
             return
         session, steps = scene.session, dict.fromkeys([scene.earlier, scene.step.index])
 
-        def work(job: Job) -> dict[int, list[TimedKernel]]:
+        def work(job: Job) -> tuple[dict[int, StepTiming], dict[int, list[TimedKernel]]]:
             from workbench.tui.programs import timed_kernels
 
             session.time(steps, job.describe)
-            return {i: timed_kernels(session.trace[i].after, session.timings[i]) for i in steps}
+            taken = {index: session.timings[index] for index in steps}
+            return taken, {i: timed_kernels(session.trace[i].after, taken[i]) for i in steps}
 
-        def done(kernels: dict[int, list[TimedKernel]]) -> None:
-            self.write(lambda width: _Chart(scene, width).entries(kernels))
+        def done(found: tuple[dict[int, StepTiming], dict[int, list[TimedKernel]]]) -> None:
+            taken, kernels = found
+            self.write(lambda width: _Chart(scene, taken, width).entries(kernels))
             self.post_message(Learned())
 
         self.jobs.start("timings", "timing", work, done, self.give_up)
@@ -62,13 +65,14 @@ class TimingsView(Report):
 class _Chart:
     """All its bars are to one scale."""
 
-    def __init__(self, scene: Scene, width: int) -> None:
+    def __init__(self, scene: Scene, taken: dict[int, StepTiming], width: int) -> None:
         self.scene, self.session = scene, scene.session
-        self.timings = dict(sorted(self.session.timings.copy().items()))
+        self.timings = dict(sorted((taken | self.session.timings).items()))
         reaches = (t.median_ms + t.spread_ms / 2 for t in self.timings.values() if t.median_ms)
         self.longest = max(reaches, default=1.0)
-        room = width - sum(_COLUMNS.values())
-        self.name_width = min(_WIDEST_NAME, max(room * 2 // 5, room - 10 if room < 30 else 20))
+        self.columns = [column + (width > _ROOMY) * 2 for column in _COLUMNS.values()]
+        room = width - sum(self.columns)
+        self.name_width = min(_WIDEST_NAME, max(room * 2 // 5, min(20, room - _LEAST_BAR)))
         self.bar_width = max(1, min(_WIDEST_BAR, room - self.name_width))
 
     def entries(self, kernels: dict[int, list[TimedKernel]]) -> Iterator[Entry]:
@@ -138,7 +142,7 @@ class _Chart:
         return [(solid, role), ("░" * (min(reach, self.bar_width) - len(solid)), role)]
 
     def _row(self, name: Line, drawn: Line, cells: list[Run], target: object = None) -> Entry:
-        figures = zip(cells, _COLUMNS.values(), strict=False)
+        figures = zip(cells, self.columns, strict=False)
         line = [*fit(name, self.name_width - 1), (" ", ""), *fit(drawn, self.bar_width)]
         return Entry(
             [*line, *((text.rjust(width), role) for (text, role), width in figures)], target

@@ -31,7 +31,7 @@ class RemarkList(Rows, View):
             self.select(self.scene.notes[self.cursor].selection)
 
     def action_choose(self) -> None:
-        self.cursor_moved()
+        self.move_cursor(self.cursor)
         self.act("focus_view")
 
     def row_text(self, index: int) -> str:

@@ -64,21 +64,21 @@ class StepList(Rows):
     def draw_row(self, index: int, width: int) -> list[Line]:
         assert self.session
         session, step = self.session, self.shown[index]
-        outcome, timing = session.outcomes.get(step), session.timings.get(step)
+        outcome = session.outcomes.get(step)
         quiet = step and outcome and not (outcome.changed or outcome.error)
         number = f"{step:>{len(str(len(session.names) - 1))}} "
         pin = [("◆ ", "special")] if step == self.position.baseline else []
         name = [(number, "dim"), *pin, (session.names[step], "dim" if quiet else "bold")]
         verdict = self._verdict(session, step)
-        time = milliseconds(timing.median_ms) if timing and timing.median_ms else ""
+        time, role = self._time(session, step)
         if self.height >= _TALL:
             detail = [(" " * len(number), ""), *self._effect(session, step)]
             return [
                 spread(self.mark_matches(name), verdict, width),
-                spread(detail, [(time, "")], width),
+                spread(detail, [(time, role)], width),
             ]
         right = [(" ", ""), *(fit(verdict, 11) if verdict else self._effect(session, step))]
-        right += [(time.rjust(_TIME_COLUMN - 1), "")] if session.timings else []
+        right += [(time.rjust(_TIME_COLUMN - 1), role)] if session.timings else []
         return [spread(self.mark_matches(name), right, width)]
 
     def _is_hidden(self, session: Session, step: int) -> bool:
@@ -90,6 +90,15 @@ class StepList(Rows):
     def _verdict(self, session: Session, step: int) -> list[Run]:
         found = session.verdicts.get(step)
         return [verdict_run(found.verdict)] if found and step else []
+
+    def _time(self, session: Session, step: int) -> Run:
+        """A difference from the step before that is within the noise is shown as none."""
+        timing, earlier = session.timings.get(step), session.timings.get(step - 1)
+        if timing is None or not timing.median_ms:
+            return "", ""
+        if earlier and timing.is_within_noise_of(earlier):
+            return "same", "dim"
+        return milliseconds(timing.median_ms), "bad" if timing.is_wrong else ""
 
     def _effect(self, session: Session, step: int) -> list[Run]:
         outcome = session.outcomes.get(step)
