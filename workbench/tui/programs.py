@@ -7,7 +7,6 @@ from gpu.timings import StepTiming
 from ir.inputs.cases import first_case
 from ir.listing import listing
 from ir.snapshot import Snapshot
-from passes.to_linalg import runnable
 from workbench.backends import choose_function, kernel_source
 from workbench.draw.describe import describe
 from workbench.tui.request import Request
@@ -69,13 +68,12 @@ def program(snapshot: Snapshot, target: Target, request: Request) -> Program:
     function = choose_function(snapshot, request.function)
     inputs = first_case(function, request.inputs, request.seed).arrays()
     plan = kernel_source(snapshot, function.name, inputs, target)
-    ops = _OpFinder(snapshot)
     helpers = dict.fromkeys(helper for kernel in plan.kernels for helper in kernel.helpers)
     return Program(
         function.name,
-        _kernels(plan, ops),
+        _kernels(plan, snapshot),
         list(helpers),
-        _lifetimes(plan, ops),
+        _lifetimes(plan, snapshot),
         len(plan.launches),
         plan.peak_bytes,
         plan.notes,
@@ -85,12 +83,11 @@ def program(snapshot: Snapshot, target: Target, request: Request) -> Program:
 def timed_kernels(snapshot: Snapshot, timing: StepTiming) -> list[TimedKernel]:
     if not timing.kernels:
         return []
-    ops = _OpFinder(snapshot)
     found: dict[tuple[str, int | None], TimedKernel] = {}
     for launch in timing.kernels:
         key = launch.name, launch.op_id
         if key not in found:
-            found[key] = TimedKernel(ops.id(launch.op_id), ops.title(launch.op_id, launch.name))
+            found[key] = TimedKernel(launch.op_id, _title(snapshot, launch.op_id, launch.name))
         found[key].median_ms += launch.median_ms
         found[key].spread_ms += launch.spread_ms
         found[key].bytes_moved += launch.bytes_moved
@@ -98,54 +95,38 @@ def timed_kernels(snapshot: Snapshot, timing: StepTiming) -> list[TimedKernel]:
     return list(found.values())
 
 
-class _OpFinder:
-    """Kernels are made from a lowered copy of framework IR; this leads back to the user's ops."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, self._lowered = snapshot, runnable(snapshot)
-        self._by_source = {source: id for id, source in reversed([*enumerate(snapshot.sources)])}
-
-    def id(self, launched: int | None) -> int | None:
-        if launched is None or self._lowered is self._snapshot:
-            return launched
-        source = self._lowered.sources[launched]
-        return self._by_source.get(source) if source.line else None
-
-    def name(self, launched: int | None) -> str:
-        """The name of the op's result in the IR view, if it has one."""
-        op_id = self.id(launched)
-        return (
-            "" if op_id is None else listing(self._snapshot).result_name(self._snapshot.ops[op_id])
-        )
-
-    def title(self, launched: int | None, kernel: str) -> str:
-        """`reduce add %3`; or `finish %3`, where a reduction was split among threads."""
-        if launched is None:
-            return kernel
-        doing = describe(self._lowered.ops[launched], listing(self._lowered)).title
-        return f"{'finish' if kernel.endswith('_finish') else doing} {self.name(launched)}".strip()
+def _result_name(snapshot: Snapshot, op_id: int | None) -> str:
+    return "" if op_id is None else listing(snapshot).result_name(snapshot.ops[op_id])
 
 
-def _kernels(plan: Plan, ops: _OpFinder) -> list[Listed]:
+def _title(snapshot: Snapshot, op_id: int | None, kernel: str) -> str:
+    """`reduce add %3`; or `finish %3`, where a reduction was split among threads."""
+    if op_id is None:
+        return kernel
+    doing = describe(snapshot.ops[op_id], listing(snapshot)).title
+    doing = "finish" if kernel.endswith("_finish") else doing
+    return f"{doing} {_result_name(snapshot, op_id)}".strip()
+
+
+def _kernels(plan: Plan, snapshot: Snapshot) -> list[Listed]:
     found: dict[tuple[str, int | None], Listed] = {}
     for launch in plan.launches:
         kernel, key = launch.kernel, (launch.kernel.source, launch.op_id)
         if key not in found:
-            title = ops.title(launch.op_id, kernel.name)
-            op_id = ops.id(launch.op_id)
-            found[key] = Listed(kernel.source, op_id, title, kernel.grid, kernel.block, 0)
+            title = _title(snapshot, launch.op_id, kernel.name)
+            found[key] = Listed(kernel.source, launch.op_id, title, kernel.grid, kernel.block, 0)
         found[key].launches += 1
         found[key].bytes_moved += launch.bytes_moved
     return list(found.values())
 
 
-def _lifetimes(plan: Plan, ops: _OpFinder) -> list[Lifetime]:
+def _lifetimes(plan: Plan, snapshot: Snapshot) -> list[Lifetime]:
     found: dict[Buffer, Lifetime] = {}
     launches = plan.launches
     now, end = 0, len(launches) + 1
     for action in plan.actions:
         if isinstance(action, Launch):
-            _record(action, now, found, ops)
+            _record(action, now, found, snapshot)
             now += 1
         elif isinstance(action, Free):
             found[action.buffer].end = now
@@ -171,12 +152,12 @@ def _uploaded(upload: Upload) -> str:
     return "initial data" if upload.data.size > 1 else "constant"
 
 
-def _record(launch: Launch, now: int, found: dict[Buffer, Lifetime], ops: _OpFinder) -> None:
+def _record(launch: Launch, now: int, found: dict[Buffer, Lifetime], snapshot: Snapshot) -> None:
     for pointer in launch.pointers:
         life = found[pointer.view.buffer]
         same = life.accesses.get(now, pointer.access) == pointer.access
         life.accesses[now] = pointer.access if same else "update"
         if pointer.access != "read":
-            life.tenants.append(ops.name(launch.op_id) or launch.kernel.name)
-            if (op_id := ops.id(launch.op_id)) is not None:
-                life.op_ids.append(op_id)
+            life.tenants.append(_result_name(snapshot, launch.op_id) or launch.kernel.name)
+            if launch.op_id is not None:
+                life.op_ids.append(launch.op_id)

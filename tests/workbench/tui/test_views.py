@@ -62,6 +62,16 @@ async def test_kernels_are_shown_in_cuda_and_in_c(opened):
         assert "C: 5 kernels" in user.words and "__global__" not in user.words
 
 
+async def test_kernels_of_framework_ir_lead_back_to_its_own_ops(opened):
+    text = SQUARES.replace("arith.mulf", "stablehlo.multiply").replace(
+        "arith.addf", "stablehlo.add"
+    )
+    async with opened("", text.replace("arith.subf", "stablehlo.subtract")) as user:
+        await user.press("3")
+        await user.search("subtract %4")
+        assert user.selected == "%e"
+
+
 async def test_a_wrong_step_is_found_with_its_op_and_its_error_map(opened):
     async with opened("cse,mine.py:double{factor=3},canonicalize") as user:
         await user.press("m")
