@@ -80,7 +80,8 @@ def unsupported_ops(function: Function) -> list[Op]:
     seen = set(reached)
     for current in reached:
         for op in current.walk():
-            if op.next is not None and op is not current and find_handler(op) is None:
+            is_ending = op.next is None or op.name == "tensor.parallel_insert_slice"
+            if not is_ending and op is not current and find_handler(op) is None:
                 found.append(op)
             elif op.name.endswith(("call", "cluster_func", "composite")):
                 callees = {_callee(symbols, op, name) for name in _CALLEE_ATTRIBUTES} - {None}

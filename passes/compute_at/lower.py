@@ -61,7 +61,7 @@ class LowerComputeAt(Pass):
 
 
 def _summary(sharing: Sharing, members: list[Op]) -> str:
-    names = [op.source.name or op.name for op in members[:_MOST_OPS_NAMED]]
-    more = f" and {len(members) - len(names)} more" if len(members) > len(names) else ""
+    names = list(dict.fromkeys(op.source.name or op.name for op in members))
+    listed = ", ".join(names[:_MOST_OPS_NAMED]) + (", …" if len(names) > _MOST_OPS_NAMED else "")
     depth = max(len(sharing.paths[op]) for op in members)
-    return f"lowered {', '.join(names)}{more} into shared loops, {depth} deep"
+    return f"lowered {len(members)} ops ({listed}) into shared loops, {depth} deep"

@@ -94,6 +94,10 @@ def _sweep(part: Span, counter: Counter, limit: Index) -> Span | None:
     """The union of a span over a counter, if its instances fit together without gap or overlap."""
     weight = part.offset.terms.get(counter.value, 0)
     base = part.offset - Index.of(counter.value) * weight
+    if weight < 0 and counter.trips and not part.size.mentions(counter.value):
+        # Tiles that are taken from the end are the same tiles.
+        first_and_last = counter.lower * 2 + counter.step * (counter.trips - 1)
+        base, weight = base + first_and_last * weight, -weight
     if weight <= 0 or base.mentions(counter.value) or part.stride.mentions(counter.value):
         return None
     start, advance = base + counter.lower * weight, counter.step * weight

@@ -34,10 +34,8 @@ def _list(indices: Iterable[Index]) -> str:
 
 
 def _sum(index: Index) -> str:
-    terms = [
-        {1: "", -1: "-"}.get(weight, f"{weight}*") + _atom(atom)  # type: ignore[arg-type]
-        for atom, weight in index.terms.items()
-    ]
+    weights = {"1": "", "-1": "-"}
+    terms = [weights.get(str(n), f"{n}*") + _atom(atom) for atom, n in index.terms.items()]
     if index.constant or not terms:
         terms.append(str(index.constant))
     terms.sort(key=lambda term: term.startswith("-"))
@@ -51,9 +49,13 @@ def _atom(atom: Atom) -> str:
         case Minimum(options):
             return f"min({_list(options)})"
         case Operation(operator, left, right):
-            sides = [_sum(side) for side in (left, right)]
-            return "(" + f" {operator} ".join(f"({s})" if " " in s else s for s in sides) + ")"
+            return f"({_factor(left)} {operator} {_factor(right)})"
     return _value(atom)
+
+
+def _factor(index: Index) -> str:
+    is_sum = len(index.terms) + bool(index.constant) > 1
+    return f"({_sum(index)})" if is_sum else _sum(index)
 
 
 def _value(value: Value) -> str:

@@ -1,6 +1,7 @@
 """Read index computations and tensor sizes out of the IR, as `Index` sums."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -84,10 +85,18 @@ def shape_source(tensor: Value) -> Value | None:
 
 
 def _keeps_shape(carried: Carried) -> bool:
-    value: Value | None = carried.yielded
-    while value and value.producer:
-        value = shape_source(value)
-    return value is carried.argument or carried.result.type.is_static
+    arguments = (value for value in _versions(carried.yielded) if not value.producer)
+    return carried.result.type.is_static or next(arguments, None) is carried.argument
+
+
+def _versions(tensor: Value) -> Iterator[Value]:
+    """`tensor`, then its shape sources in turn. In a graph region, they may come round."""
+    seen: set[Value] = set()
+    source: Value | None = tensor
+    while source and source not in seen:
+        yield source
+        seen.add(source)
+        source = shape_source(source)
 
 
 def is_multiple(index: Index, factor: int) -> bool:
@@ -153,8 +162,7 @@ class _Reader:
     def size(self, tensor: Value, axis: int) -> Index:
         if (extent := tensor.type.shape[axis]) is not None:
             return Index(extent)
-        while source := shape_source(tensor):
-            tensor = source
+        *_, tensor = _versions(tensor)
         op = tensor.producer
         if op and op.name == "tensor.empty":
             return self.index(op.operands[tensor.type.shape[:axis].count(None)])

@@ -126,9 +126,9 @@ class _Lanes:
             return self.loop
         if op.dialect == "linalg":
             return self._structured
-        return {"tensor.extract_slice": self._extract, "tensor.insert_slice": self._insert}.get(
-            op.name
-        )
+        if op.name == "tensor.extract_slice":
+            return self._extract
+        return self._insert if op.name == "tensor.insert_slice" else None
 
     def _extract(self, run: Interpreter, op: Op, source: Tracked, *dynamic: Any) -> Tracked:
         freeze(source)

@@ -4,8 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ir.load import parse
+from passes.pipeline import parse_pipeline
 from tests.passes.loops.checking import assert_same_values, example, messages, places, run_passes
 from tests.passes.loops.random_nests import random_nest
+from workbench.trace import Trace
+from workbench.verify import Verifier
 
 
 def fuse(text, shapes=None):
@@ -268,3 +272,17 @@ def test_the_known_cases(shared):
     assert places(step.after, "linalg.fill") == [(3, (64, 64))]
     step = fuse((shared / "corpus/fusion/consumer_coverage.mlir").read_text())
     assert [depth for depth, _ in places(step.after, "linalg.generic")] == [0, 1, 1, 0]
+
+
+def test_a_nest_that_carries_several_results_can_be_verified():
+    body = (
+        TRANSPOSE
+        + """%r = scf.forall (%i) in (8) shared_outs(%a = %o) -> T8x8 {
+      %s = tensor.extract_slice %p[%i, 0] [1, 8] [1, 1] : T8x8 to T8
+      scf.forall.in_parallel { tensor.parallel_insert_slice %s into %a[0, %i] [8, 1] [1, 1] : T8 into T8x8 }
+    }
+    return %r, %p : T8x8, T8x8"""
+    )
+    trace = Trace(parse(square(body, "T8x8, T8x8")), parse_pipeline("fuse-nested-slices"))
+    assert places(trace[1].after, "linalg.generic") == [(1, (8,))]
+    assert Verifier(trace).step(1).verdict == "exact"
