@@ -58,6 +58,7 @@ SCREEN_KEYS = {
         Key("J", "move_pass(1)", "Move this pass later"),
         Key("p", "configure_pass", "Set this pass's options"),
         Key("e", "edit", "Edit the IR in $EDITOR, and go on from there"),
+        Key("S", "save", "Save this step's IR to a new file"),
         Key("u", "undo", "Undo a change to the pipeline"),
         Key("ctrl+r", "redo", "Redo it"),
     ),

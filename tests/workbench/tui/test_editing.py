@@ -107,6 +107,15 @@ async def test_mending_an_input_that_did_not_parse_starts_the_pipeline(opened, e
         assert user.steps == ["input", "double"]
 
 
+async def test_a_steps_ir_is_saved_but_never_over_a_file(opened):
+    async with opened() as user:
+        await user.press("] S enter")
+        assert Path("double.mlir").read_text() == user.main.session.trace[1].after.text
+        await user.press("S")
+        await user.answer("input.mlir")
+        assert "input.mlir exists" in user.words and Path("input.mlir").read_text() == SQUARES
+
+
 async def test_a_missing_editor_is_named(opened, monkeypatch):
     monkeypatch.setenv("EDITOR", "no-such-editor")
     async with opened() as user:

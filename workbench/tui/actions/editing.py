@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ir.errors import InputError, WorkbenchError
+from workbench.files import write_output
 from workbench.tui.screens.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -49,6 +51,24 @@ class Editing(Workspace):
             "edit", "printing the IR", lambda job: scene.text, lambda text: self._edit(scene, text)
         )
         return None
+
+    def action_save(self) -> None:
+        from workbench.tui.screens.prompt import Prompt
+
+        if (scene := self.scene) is None:
+            return
+
+        def save(name: str | None) -> None:
+            if name:
+                self.jobs.start(
+                    f"save {name}",
+                    "saving",
+                    lambda job: write_output(os.path.expanduser(name), scene.text),  # noqa: PTH111
+                    lambda _: self.say(f"Saved {name}"),
+                )
+
+        suggestion = f"{scene.step.name.removesuffix('.mlir')}.mlir"
+        self.app.push_screen(Prompt("Save the IR as", suggestion, check=_check_is_new), save)
 
     def action_undo(self) -> None:
         if not (self.past and self.session):
@@ -152,3 +172,8 @@ class Editing(Workspace):
 
         self._draft = scene, edited
         return self.jobs.start("edit", "parsing the edit", parse, accept, refuse)
+
+
+def _check_is_new(name: str) -> None:
+    if os.path.lexists(os.path.expanduser(name)):  # noqa: PTH111
+        raise InputError(f"{name} exists; choose another name")
