@@ -20,7 +20,7 @@ _MODULES = {
     **dict.fromkeys(("arith", "math", "index", "complex", "ub"), "ops.scalars"),
     **dict.fromkeys(("scf", "cf", "func", "builtin"), "ops.control"),
     **dict.fromkeys(("memref", "bufferization"), "ops.memrefs ops.variables"),
-    **dict.fromkeys(("hal", "check"), "ops.iree"),
+    **dict.fromkeys(("hal", "check", "iree_encoding"), "ops.iree"),
     **dict.fromkeys(("flow", "iree_tensor_ext"), "ops.iree ops.dispatches"),
     **dict.fromkeys(("ml_program", "tf", "tf_device"), "ops.variables"),
     **dict.fromkeys(("torch", "torch_c", "stablehlo", "chlo", "tosa"), "frontends"),

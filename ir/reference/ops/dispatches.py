@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ir.model import Op
 from ir.reference.interpreter import Interpreter, integer
 from ir.reference.ops import control, tensors
@@ -48,6 +50,13 @@ def _outlined(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
     module = next(inner for inner in export.block.ops if inner.name == "builtin.module")  # type: ignore[union-attr]
     function = run.symbols.find(module.body.terminator, export.attributes["function_ref"])
     return _dispatch(run, op, lambda arguments: run.call(function, arguments))
+
+
+@handles("iree_tensor_ext.dispatch.workgroup_count_from_slice")
+@handles("iree_tensor_ext.dispatch.workgroup_count_split_reduction_modifier")
+def _workgroup_count(run: Interpreter, op: Op, *workload: Any) -> list[Any]:
+    """A body that is not yet cut up does all the work in one workgroup."""
+    return [np.int64(1)] * len(op.results)
 
 
 @handles("iree_tensor_ext.dispatch.tensor.load", mode=Mode.TRACKS)

@@ -39,7 +39,8 @@ handles("hal.buffer_view.rank", mode=Mode.PEEKS)(tensors.rank)
 @handles("flow.tensor.clone", "flow.tensor.tie_shape", "flow.tensor.barrier", mode=Mode.OWNS)
 @handles("flow.tensor.transfer", "flow.dispatch.tie_shape", "util.cast", mode=Mode.OWNS)
 @handles("iree_tensor_ext.compute_barrier.start", mode=Mode.OWNS)
-@handles("iree_tensor_ext.compute_barrier.end", mode=Mode.OWNS)
+@handles("iree_tensor_ext.compute_barrier.end", "flow.tensor.encode", mode=Mode.OWNS)
+@handles("iree_encoding.set_encoding", "iree_encoding.unset_encoding", mode=Mode.OWNS)
 @handles(
     "iree_tensor_ext.dispatch.workload.ordinal", "util.numeric.optional_narrow", mode=Mode.OWNS
 )

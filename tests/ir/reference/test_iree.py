@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from tests.ir.reference.running import execute, outputs
+from ir.reference import unsupported_ops
+from tests.ir.reference.running import execute, function_of, outputs
 from tests.random_programs import program
 
 
@@ -40,7 +41,18 @@ def test_dispatches_compute_what_they_were_formed_from(stage, seed):
     text, inputs = program(seed, length=3)
     flags = [f"--compile-to={stage}", "--iree-input-demote-f64-to-f32=false"]
     dump = compile_str(text, target_backends=["vmvx"], extra_args=flags).decode()
+    assert not unsupported_ops(function_of(dump))
     assert outputs(dump, *inputs) == outputs(text, *inputs)
+
+
+def test_an_encoding_changes_no_value():
+    text = """!encoded = tensor<2xf32, #iree_encoding.identity>
+    func.func @f(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %e = iree_encoding.set_encoding %x : tensor<2xf32> -> !encoded
+      %n = arith.negf %e : !encoded
+      %r = iree_encoding.unset_encoding %n : !encoded -> tensor<2xf32>
+      return %r : tensor<2xf32> }"""
+    assert outputs(text, [1, 2]) == [[-1, -2]]
 
 
 def test_mutable_globals_follow_the_results():
