@@ -24,6 +24,7 @@ from workbench.trace import Trace
 from workbench.verify import Options, StepVerdict, Verdict, Verifier
 
 MOST_ATTEMPTS = 1500
+_WINDOW = 8
 _RADII = (0, 1, 2, 4, 8)
 
 
@@ -95,6 +96,13 @@ class Reducer:
                 return
             near |= {neighbour for op in near for neighbour in _neighbours(op)} & removable
 
+    def _cut_to_a_window(self, function: Function) -> None:
+        """Trying a few ops at a time is far cheaper than trying all but a few."""
+        ids = [op.id for op in cuts.removable_ops(function)]
+        for start in range(0, len(ids), _WINDOW // 2) if len(ids) > 2 * _WINDOW else ():
+            if self._try(partial(self._keeping, function, set(ids[start : start + _WINDOW]))):
+                return
+
     def _drop_symbols(self) -> None:
         if any(op.name.endswith(".call") for op in self.best.program.ops):
             self._try(partial(cuts.inlined, self.best.program))
@@ -104,6 +112,7 @@ class Reducer:
         )
 
     def _drop_ops(self, name: str) -> None:
+        self._cut_to_a_window(self._function(name))
         self._drop_in_chunks(
             lambda: [op.id for op in cuts.removable_ops(self._function(name))],
             lambda kept, dropped: self._keeping(self._function(name), kept),

@@ -37,13 +37,14 @@ _SCALAR_ROUNDINGS = {
 _EXACT_FUNCTIONS = re.compile(
     r"absf|copysign|ceil|floor|round|roundeven|trunc|clampf|create|re|im|neg|conj|constant|bitcast"
 )
-_MOVING_DIALECTS = re.compile(
-    r"arith|tensor|memref|bufferization|affine|scf|cf|func|util|hal|flow|builtin|ml_program"
+_COMPOSITES = re.compile(
+    r"(torch|stablehlo|chlo|tosa)\..*|linalg\.softmax"
+    r"|vector\.(contract|(multi_)?reduction|outerproduct|scan)"
 )
 _MOVING_COMPOSITES = re.compile(
     r"(^|[._])(const\w*|literal|reshape|view|(un)?squeeze|(un)?flatten|expand|broadcast|transpose"
-    r"|permute|slice|select|where|gather|pad|cat|concat\w*|reverse|flip|clone|sort|(un)?pack"
-    r"|a?max(imum)?|a?min(imum)?|abs|neg(ate)?|relu|clamp|torch_c)($|[._])"
+    r"|permute|slice|select|where|gather|pad|cat|concat\w*|reverse|flip|clone|sort"
+    r"|a?max(imum)?|a?min(imum)?|abs|neg(ate)?|relu|clamp)($|[._])"
 )
 
 
@@ -54,13 +55,12 @@ def rounding_of(op: Op) -> Rounding:
     if not any(is_inexact(result.type) for result in op.results):
         return Rounding.NONE
     name = op.name.partition(".")[2]
-    if op.dialect in ("arith", "math", "complex") and name in _SCALAR_ROUNDINGS:
+    if op.dialect in ("arith", "math", "complex", "vector") and name in _SCALAR_ROUNDINGS:
         return _SCALAR_ROUNDINGS[name]
     if op.dialect in ("math", "complex"):
         return Rounding.NONE if _EXACT_FUNCTIONS.fullmatch(name) else Rounding.FUNCTION
-    if _MOVING_DIALECTS.fullmatch(op.dialect) or _MOVING_COMPOSITES.search(op.name):
-        return Rounding.NONE
-    return Rounding.COMPOSITE
+    is_composite = _COMPOSITES.fullmatch(op.name) and not _MOVING_COMPOSITES.search(op.name)
+    return Rounding.COMPOSITE if is_composite else Rounding.NONE
 
 
 def accumulates(yielded: Value) -> bool:

@@ -80,8 +80,7 @@ class Verifier:
             nonlocal runs
             if ran is op:
                 if runs == iteration:
-                    intact = [None if _is_overwritten(x, results) else x for x in operands]
-                    kept[:] = list(map(_lasting, intact)), list(map(_lasting, results))
+                    kept[:] = list(map(_lasting, operands)), list(map(_lasting, results))
                 runs += 1
 
         with self._lock:
@@ -179,13 +178,6 @@ class Verifier:
         if is_checked and (case := self.checker.check(index, name).agreement.case):
             return Trial(case, self.checker.memory)
         return next(self.checker.first_baseline(name, index).trials())
-
-
-def _is_overwritten(operand: Any, results: list[Any]) -> bool:
-    """Ops are observed when they are done, by when one that works in place has left no operand."""
-    arrays = (result for result in results if isinstance(result, np.ndarray))
-    is_writeable = isinstance(operand, np.ndarray) and operand.flags.writeable
-    return is_writeable and any(np.may_share_memory(operand, array) for array in arrays)
 
 
 def _lasting(value: Any) -> Array | None:
