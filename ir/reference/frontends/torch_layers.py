@@ -30,11 +30,17 @@ def _addmm(x: Array, a: Array, b: Array, beta: float, alpha: float) -> Any:
     return alpha * (a @ b) + (beta * x if beta else 0)
 
 
+def _linear(x: Array, weight: Array, bias: Array | None) -> Array:
+    """`tensordot` makes one large product, where `@` would make one for each batch."""
+    y = np.tensordot(x, weight.T, 1)
+    return y if bias is None else y + bias
+
+
 aten.table({
     "matmul mm bmm mv dot": np.matmul,
     "outer": np.outer,
     "addmm baddbmm": _addmm,
-    "linear": lambda x, weight, bias: x @ weight.T + (0 if bias is None else bias),
+    "linear": _linear,
 })  # fmt: skip
 
 

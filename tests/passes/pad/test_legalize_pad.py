@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gpu import lower
+from gpu.recorder import Recorder
 from ir.errors import Fault, InputError
 from ir.functions import entry_points
 from ir.load import load, parse
@@ -14,6 +16,7 @@ from passes.base import apply
 from passes.pad import LegalizePad, dimension_classes, resolve
 from passes.pad.widths import PAD_OPS, read_pad
 from passes.to_linalg import ToLinalg, runnable
+from tests.gpu.emulation import emulated_device
 from tests.passes.pad.programs import PROGRAMS, Axis, pads
 from workbench.backends import execute
 
@@ -34,6 +37,14 @@ def names(snapshot):
 
 def example(name):
     return load(str(files("tutorials") / "examples" / f"{name}.mlir"))
+
+
+def on(backend, snapshot, inputs):
+    """The first output. CUDA runs in the host emulation."""
+    if backend == "cuda":
+        (function,) = entry_points(runnable(snapshot).root)
+        return lower.execute(function, inputs, Recorder(emulated_device())).outputs[0]
+    return execute(snapshot, None, inputs, backend).outputs[0]
 
 
 def f32(*values):
@@ -100,11 +111,13 @@ def test_only_the_padded_use_stops_being_a_broadcast():
     assert (scaled.tolist(), middle.tolist()) == ([2, 4, 6], [0, 4, 0])
 
 
-@pytest.mark.parametrize("backend", ["reference", "cpu"])
+@pytest.mark.parametrize("backend", ["reference", "cpu", "cuda"])
 def test_a_symbolic_dimension_is_right_for_every_width(backend):
+    snapshot = example("pad_symbolic")
+
     def weigh(extra):
         inputs = [f32(2), np.ones((2, 4), np.float32), np.array(extra)]
-        return execute(example("pad_symbolic"), "weigh", inputs, backend).outputs[0][1].tolist()
+        return on(backend, snapshot, inputs)[1].tolist()
 
     assert weigh(0) == [2, 2, 2, 2]
     assert weigh(3) == [2, 0.5, 0.5, 0.5]
@@ -181,6 +194,21 @@ def test_modes_that_copy_the_edge_are_declined(mode):
     )
 
 
+def test_a_list_of_widths_that_grows_is_declined():
+    outcome = legalize(torch_function(f"""%widths = torch.prim.ListConstruct : () -> !torch.list<int>
+      %a = torch.aten.append.t %widths, %n : !torch.list<int>, !torch.int -> !torch.list<int>
+      %b = torch.aten.append.t %widths, %n : !torch.list<int>, !torch.int -> !torch.list<int>
+      %result = torch.aten.constant_pad_nd %x, %widths, %one : {DYNAMIC}, !torch.list<int>, !torch.int -> {FOUR}"""))  # fmt: skip
+    assert [remark.kind for remark in outcome.remarks] == ["declined"]
+    assert "its list of widths is changed at run time" in outcome.remarks[0].message
+
+
+def test_verify_finds_the_stock_lowerings_fault_by_itself(irwb):
+    path = files("tutorials") / "examples" / "pad_symbolic.mlir"
+    assert irwb("verify", path, "-p", "to-linalg").exit_code == 1
+    assert irwb("verify", path, "-p", "legalize-pad,to-linalg").exit_code == 0
+
+
 def test_constant_mode_without_a_value_pads_with_zero():
     text = torch_function(f"""%mode = torch.constant.str "constant"
       %widths = torch.prim.ListConstruct %n, %one : (!torch.int, !torch.int) -> !torch.list<int>
@@ -189,7 +217,7 @@ def test_constant_mode_without_a_value_pads_with_zero():
     assert result.tolist() == [2, 3, 4, 0]
 
 
-@pytest.mark.parametrize("backend", ["reference", "cpu"])
+@pytest.mark.parametrize("backend", ["reference", "cpu", "cuda"])
 @pytest.mark.parametrize(
     ("case", "inputs", "expected"),
     [
@@ -201,5 +229,4 @@ def test_constant_mode_without_a_value_pads_with_zero():
 )
 def test_the_shared_cases(shared, backend, case, inputs, expected):
     snapshot = load(shared / "cases" / f"{case}.mlir")
-    result = execute(snapshot, None, [np.asarray(value) for value in inputs], backend)
-    assert result.outputs[0].tolist() == expected
+    assert on(backend, snapshot, list(map(np.asarray, inputs))).tolist() == expected
