@@ -98,7 +98,10 @@ def system_compiler() -> Compiler:
     """The compiler that `$CC` names; otherwise `cc`, `gcc` or `clang`."""
     flags = (*_EXACT, *_FAST, *_NATIVE.get(platform.machine(), ()))
     if named := os.environ.get("CC", "").strip():
-        command = tuple(shlex.split(named))
+        try:
+            command = tuple(shlex.split(named))
+        except ValueError as error:
+            raise DeviceError(f"no C compiler: cannot read CC: {error}") from None
         if not shutil.which(command[0]):
             raise DeviceError(f"no C compiler: CC names {command[0]!r}, which was not found")
         return Compiler(command, flags)

@@ -17,7 +17,7 @@ from gpu.schedules.stage import Stage
 
 SHORT_RUN = 256
 """Below this many contiguous elements, a loop's start and end cost as much as its middle."""
-MANY_ROWS = 32
+MANY_ROWS = 16
 """With this many rows, partial results for every column are small beside the input."""
 
 

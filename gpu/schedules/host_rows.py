@@ -101,8 +101,9 @@ class HostRows:
             if is_worth_prefetching(operand) and operand.view.strides[self.row[-1]] == 1:
                 size = operand.view.dtype.itemsize
                 ahead = PREFETCH_BYTES // size
-                if self.outer and self.length < _LONG_ROW * ahead:
-                    ahead = ceil_div(ahead, self.length) * operand.view.strides[self.outer[-1]]
+                rows_ahead = ceil_div(ahead, self.length)
+                if self.length < _LONG_ROW * ahead and 2 * rows_ahead < self.steps // self.pieces:
+                    ahead = rows_ahead * operand.view.strides[self.outer[-1]]
                 place = offset(
                     operand, (self.kept, "item"), (self.outer, "outer"), (self.row, "at")
                 )

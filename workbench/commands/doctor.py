@@ -59,8 +59,7 @@ def _try_backend(backend: str) -> str:
 
 
 def _try_graphviz() -> str:
-    import pygraphviz
+    from workbench.draw.dot import lay_out
 
-    graph = pygraphviz.AGraph("digraph { a -> b }")
-    graph.layout("dot")
-    return f"pygraphviz {pygraphviz.__version__}"
+    lay_out("digraph { a -> b }", "svg")
+    return f"pygraphviz {metadata.version('pygraphviz')}"

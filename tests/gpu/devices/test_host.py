@@ -106,6 +106,9 @@ def test_a_missing_compiler_is_named(monkeypatch):
     monkeypatch.setenv("CC", "no-such-cc -O2")
     with pytest.raises(DeviceError, match="CC names 'no-such-cc'"):
         system_compiler()
+    monkeypatch.setenv("CC", "'cc")
+    with pytest.raises(DeviceError, match="cannot read CC"):
+        system_compiler()
     monkeypatch.delenv("CC")
     monkeypatch.setenv("PATH", "")
     with pytest.raises(DeviceError, match="install gcc or clang"):
