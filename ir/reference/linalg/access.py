@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,24 @@ class Access:
             return loops_of(self._map)
         views = [view for view in (self.data, self._mask) if view is not None]
         return frozenset(n for view in views for n, size in enumerate(view.shape) if size > 1)
+
+    @property
+    def separating_loops(self) -> frozenset[int]:
+        """The loops along which two points never meet at one element, as they do in `i + j`."""
+        if self._map.positions is not None:
+            return frozenset(self._map.positions)
+        found: set[int] = set()
+        for weights, _ in filter(None, self._forms):
+            steps = sorted(
+                (abs(w), self._sizes[n]) for n, w in weights.items() if self._sizes[n] > 1
+            )
+            if all(step * size <= next_step for (step, size), (next_step, _) in pairwise(steps)):
+                found.update(loop for loop, weight in weights.items() if weight)
+        return frozenset(found)
+
+    @property
+    def may_overlap(self) -> bool:
+        return self.separating_loops != loops_of(self._map)
 
     def read(self, box: Box) -> Tracked:
         data = self.data[self._key(self.data, box)]

@@ -13,7 +13,7 @@ def compute(nest: Nest) -> list[Any]:
     nest.open_targets()
     if not analysis.is_lanewise or nest.reads_what_it_writes():
         sequential.point_by_point(nest)
-    elif analysis.outputs is None:
+    elif analysis.outputs is None or any(target.may_overlap for target in nest.targets):
         sequential.in_order(nest)
     else:
         nest.in_chunks(analysis.outputs)

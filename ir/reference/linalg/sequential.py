@@ -21,7 +21,7 @@ def in_order(nest: Nest) -> None:
     parallel = [
         loop
         for loop in nest.fastest_first()
-        if loop not in view.reductions and all(loop in loops for loops in written)
+        if loop not in view.reductions and all(loop in t.separating_loops for t in nest.targets)
     ]
     extents = lanes.chunk_extents(sizes, parallel)
     ordered = [loop for loop in range(len(sizes)) if loop not in parallel and sizes[loop] > 1]

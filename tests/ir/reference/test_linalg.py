@@ -111,10 +111,19 @@ def test_a_combiner_that_is_not_associative_runs_in_order():
     ) == [1234]
 
 
-def test_an_output_map_may_overlap_itself():
+@pytest.mark.parametrize("kinds", ["pr", "pp"])
+def test_an_output_map_may_overlap_itself(kinds):
     body = "%p = arith.muli %a, %b : i32  %s = arith.addi %p, %c : i32  linalg.yield %s : i32"
-    text = generic(["i", "j", "i + j"], "pr", ["3xi32", "2xi32"], ["4xi32"], body)
+    text = generic(["i", "j", "i + j"], kinds, ["3xi32", "2xi32"], ["4xi32"], body)
     assert outputs(text, [1, 2, 3], [4, 5], [0] * 4) == [np.convolve([1, 2, 3], [4, 5]).tolist()]
+
+
+def test_an_output_map_that_does_not_overlap_is_written_at_once():
+    text = generic(
+        ["i, j", "i * 50 + j"], "pp", ["40x50xi32"], ["2000xi32"], "linalg.yield %a : i32"
+    )
+    x = np.arange(2000)
+    assert outputs(text, x.reshape(40, 50), -x, limit=10) == [x.tolist()]
 
 
 def test_one_result_is_element_wise_and_one_is_reduced():
