@@ -18,7 +18,8 @@ _SPLIT_MARKER = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 _EXPECTS_ERROR = re.compile(r"//\s*expected-error")
 _RESULT_NAME = re.compile(r"(%[\w$.-]+)(?::\d+)?(?:\s*,\s*%[\w$.-]+)*\s*=\s*$")
 _NAME_REACH = 200
-_BYTECODE_SECONDS = 120
+_PRINTED_ERROR = re.compile(r"(loc\(.*?\)): error: (.*)")
+_PARSE_SECONDS = 600
 
 Place = Callable[[int], Source]
 """From a line of the text that is parsed to that line in the user's file."""
@@ -65,7 +66,7 @@ def parse_bytecode(data: bytes, file: str) -> Snapshot:
         return Snapshot(module, [Source(file), *places[1:]])
 
     try:
-        return isolated(read, _BYTECODE_SECONDS)[0]
+        return isolated(read, _PARSE_SECONDS)[0]
     except Crashed as crash:
         raise InputError(f"damaged bytecode: the reader {crash}", Source(file)) from None
 
@@ -105,11 +106,25 @@ def _parse_exactly(text: str, context: Any, place: Place, file: str) -> _Parsed:
         source = place(found.line)
         return Source(source.file, source.line, column, name[1] if name else "")
 
+    def read() -> Any:
+        try:
+            return mlir.Module.parse(text, context).operation
+        except mlir.MLIRError as error:
+            cause, source = first_diagnostic(error, locate)
+            raise InputError(cause, source or Source(file)) from None
+
+    def rehearse() -> None:
+        context.emit_error_diagnostics = True
+        read()
+
+    # Some ops' parsers report a typo and then crash, so a child process goes first.
     try:
-        module = mlir.Module.parse(text, context).operation
-    except mlir.MLIRError as error:
-        cause, source = first_diagnostic(error, locate)
-        raise InputError(cause, source or Source(file)) from None
+        isolated(rehearse, _PARSE_SECONDS)
+    except Crashed as crash:
+        if said := _PRINTED_ERROR.search(str(crash)):
+            raise InputError(said[2], locate(said[1])) from None
+        raise InputError(f"MLIR's parser {crash}", Source(file)) from None
+    module = read()
     return _Parsed(module, [locate(operation.location) for operation in walk(module)], [])
 
 

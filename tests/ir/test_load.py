@@ -45,6 +45,10 @@ def test_files_as_people_save_them(tmp_path, data):
         (PROGRAM.replace("negf %x", "negf %z"), r"f\.mlir:2:19: use of undeclared SSA value"),
         (PROGRAM.replace("arith.negf", "arith.nope"), r"f\.mlir:2:\d+: custom op 'arith\.nope'"),
         (PROGRAM.replace("-> f32", "-> f64"), r"f\.mlir:3:3: type of return operand"),
+        (
+            "\n%0 = linalg.reduce { arith.addf } ins(%a : tensor<2xf32>) outs(%b : tensor<f32>) dimensions = [0\n%1",
+            r"f\.mlir:2:\d+: expected '\]'",
+        ),
         (PROGRAM[:40], r"f\.mlir:2:"),
         ("// nothing\n", "no operations"),
         (PROGRAM.encode("utf-16"), "UTF-16"),
@@ -52,7 +56,7 @@ def test_files_as_people_save_them(tmp_path, data):
         ("\n" + "module {" * 20_000, rf"f\.mlir:2: brackets are nested more than {MAX_NESTING}"),
         ("// " + ")" * 999 + "\n" + '"a.b"() {a = ' + "[" * 999, "nested more than"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_files_name_place_and_cause(tmp_path, data, message):
     with pytest.raises(InputError, match=message):
