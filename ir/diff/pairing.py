@@ -40,30 +40,30 @@ class Pairing:
         ids = self.origins[after.id] if self.origins else ()
         return [self.old.ops[id] for id in ids if self.old.unit_of[id].id == id]
 
+    def counterpart(self, before: Op | Block) -> Op | Block | None:
+        """Entry blocks go by their region. The others go by their last or first op."""
+        if isinstance(before, Op):
+            return self.after_of[before.id]
+        parent = self.after_of[before.parent.id]
+        region = self.old.entry_blocks.get(before)
+        if parent and region is not None:
+            blocks = parent.regions[region] if region < len(parent.regions) else []
+            return blocks[0] if blocks else None
+        for op in (before.last, before.first):
+            if op and (after := self.after_of[op.id]):
+                return after.block if after.parent is parent else None
+        return None
+
     def corresponds(self, before: Value, after: Value) -> bool:
-        """Whether two values are the same result or argument of a pair of ops."""
-        old, new = before.owner, after.owner
-        if before.index != after.index:
-            return False
-        if isinstance(old, Op):
-            return self.after_of[old.id] is new
-        return isinstance(new, Block) and self.same_block(old, new)
+        """Whether two values are the same result or argument of a pair of ops or blocks."""
+        return before.index == after.index and self.counterpart(before.owner) is after.owner
 
     def same_inputs(self, before: Op, after: Op) -> bool:
         olds, news = self.old.inputs[before.id], self.new.inputs[after.id]
         return len(olds) == len(news) and all(map(self.corresponds, olds, news))
 
     def same_block(self, before: Block, after: Block) -> bool:
-        """Entry blocks go by their region. The others go by their last or first op."""
-        if self.after_of[before.parent.id] is not after.parent:
-            return False
-        region = self.old.entry_blocks.get(before)
-        if region is not None:
-            return region == self.new.entry_blocks.get(after)
-        for op in (before.last, before.first):
-            if op and (counterpart := self.after_of[op.id]):
-                return counterpart.block is after
-        return False
+        return self.counterpart(before) is after
 
     def groups(self, key: Key, olds: Iterable[Op], news: Iterable[Op]) -> list[Group]:
         """The unpaired ops of each function, grouped by a key that occurs on both sides."""

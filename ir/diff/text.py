@@ -25,6 +25,7 @@ class _Side:
 
     def __init__(self, snapshot: Snapshot, outline: Outline) -> None:
         self.listing, self.outline = listing(snapshot), outline
+        self.aliased = set(self.listing.aliases.values())
         lines = [Line(n, text, self.listing.op_at(n)) for n, text in enumerate(self.listing.lines)]
         self.pieces: list[tuple[Op | None, list[Line]]] = []
         for unit, group in groupby(lines, self._unit_of):
@@ -53,6 +54,7 @@ class _TextDiff:
     def __init__(self, diff: Diff) -> None:
         self.diff = diff
         self.old, self.new = _Side(diff.before, diff.old), _Side(diff.after, diff.new)
+        self._names: dict[Entry, dict[str, str | None]] = {}
 
     def rows(self) -> Iterator[Row]:
         olds, news = self.old.pieces, self.new.pieces
@@ -100,7 +102,7 @@ class _TextDiff:
 
     def _is_shared_alias(self, line: Line, other: _Side) -> bool:
         """Aliases are listed in order of first use, which is no change in itself."""
-        return line.text.partition(" = ")[2] in other.listing.aliases.values()
+        return line.text.partition(" = ")[2] in other.aliased
 
     def _marks_from_afar(self, entry: Entry, line: Line, is_left: bool) -> Marks:
         """An op that both moved and changed is compared with what it is in its other place."""
@@ -145,16 +147,12 @@ class _TextDiff:
         self, entry: Entry, left: Line, right: Line, renamed: dict[str, str]
     ) -> tuple[list[Hashable], list[Hashable]]:
         """The tokens of two lines, with each value before called by its name after."""
-        assert entry.before and entry.after
-        olds, news = _named(self.old, entry.before), _named(self.new, entry.after)
+        if entry not in self._names:
+            self._names[entry] = self._names_after(entry)
 
         def translate(token: str) -> Hashable:
-            if token in olds:
-                same = (
-                    n for n, v in news.items() if self.diff.matching.corresponds(olds[token], v)
-                )
-                found = list(same)
-                return next((n for n in found if ("#" in n) == ("#" in token)), olds[token])
+            if token in self._names[entry]:
+                return self._names[entry][token]
             if token[0] == "%" or (token == ELIDED and "attributes" in entry.reasons):
                 return renamed.get(token, (token, "gone"))
             return self.old.listing.aliases.get(token, token)
@@ -164,6 +162,19 @@ class _TextDiff:
             [translate(token) for token in TOKEN.findall(left.text)],
             [aliases.get(token, token) for token in TOKEN.findall(right.text)],
         )
+
+    def _names_after(self, entry: Entry) -> dict[str, str | None]:
+        """For each value that the op shared before, its name after; None if it is not there."""
+        assert entry.before and entry.after
+        pairs, news = self.diff.matching, _named(self.new, entry.after)
+        candidates: dict[tuple[object, int], list[str]] = {}
+        for name, value in news.items():
+            candidates.setdefault((value.owner, value.index), []).append(name)
+        found = {}
+        for old_name, value in _named(self.old, entry.before).items():
+            names = candidates.get((pairs.counterpart(value.owner), value.index), [])
+            found[old_name] = next((n for n in names if ("#" in n) == ("#" in old_name)), None)
+        return found
 
 
 def _named(side: _Side, unit: Op) -> dict[str, Value]:

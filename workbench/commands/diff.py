@@ -13,7 +13,7 @@ from workbench.commands import _options
 from workbench.draw.cells import cells
 from workbench.draw.export import FORMATS, render
 from workbench.draw.picture import Picture, picture
-from workbench.draw.selection import DEFAULT_LIMIT, MOST_CHANGES
+from workbench.draw.selection import MOST_CHANGES
 from workbench.draw.shapes import VIEWS, View
 from workbench.draw.terminal import diff_lines, graph_lines
 from workbench.files import write_output
@@ -40,8 +40,7 @@ _WIDE_TERMINAL = 160
 @click.option(
     "--limit",
     type=click.IntRange(1, MOST_CHANGES),
-    default=DEFAULT_LIMIT,
-    help=f"Changed ops to draw before the rest is folded. Default: {DEFAULT_LIMIT}.",
+    help="Changed ops to draw. Default: all if they are few, else a sample.",
 )
 @click.option("--context", type=click.IntRange(0), default=3, help="Lines around each change.")
 @click.option(
@@ -58,7 +57,7 @@ def command(
     start: str | None,
     end: str | None,
     view: View,
-    limit: int,
+    limit: int | None,
     context: int,
     side_by_side: bool | None,
 ) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import dropwhile
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -80,8 +81,13 @@ def _title(op: Op, listing: Listing) -> str:
     if has_scalar_body(op):
         steps = [inner for block in blocks_of(op) for inner in block.ops[:-1]]
         return f"{name} {_verbs(steps)}".strip()
-    literals = [text for value in op.operands if (text := literal(value, listing))]
-    return f"{name} {', '.join(literals)}".strip()
+    return f"{name} {_literal_operands(op, listing)}".strip()
+
+
+def _literal_operands(op: Op, listing: Listing) -> str:
+    """The operands from the first literal on. `_` stands for one that comes along an edge."""
+    texts = (literal(value, listing) or "_" for value in op.operands)
+    return ", ".join(dropwhile("_".__eq__, texts))
 
 
 def literal(value: Value, listing: Listing) -> str | None:

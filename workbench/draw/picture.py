@@ -14,13 +14,14 @@ from ir.model import Block, Op, Value
 from workbench.draw.describe import is_quiet
 from workbench.draw.labels import Labeller
 from workbench.draw.notes import notes_on
-from workbench.draw.selection import DEFAULT_LIMIT, Side, expansion, select, sides, with_parents
+from workbench.draw.selection import Side, expansion, select, sides, with_parents
 from workbench.draw.shapes import VIEWS, Box, Edge, Node, View
 
 __all__ = ["Node", "Picture", "View", "picture"]
 
 Notes = Callable[[Op], Sequence[str]]
 _SMALLEST_STUB = 3
+_MOST_ARGUMENTS = 16
 _FORALL_END = "scf.forall.in_parallel"
 
 
@@ -29,7 +30,7 @@ def picture(
     *,
     focus: Entry | None = None,
     notes: Notes | None = None,
-    limit: int = DEFAULT_LIMIT,
+    limit: int | None = None,
 ) -> Picture:
     """Up to `limit` changes, those nearest to `focus`, with their neighbours; the rest is folded.
 
@@ -53,6 +54,7 @@ class Picture:
         self._nodes: dict[str, Node] = {}
         self._keys: dict[Op, str] = {}
         """The node that shows each op, or that it is folded into."""
+        self._arguments: dict[tuple[Entry, int], str] = {}
         self.boxes: list[Box] = []
         for side in self._sides:
             ops = filter(None, map(side.op, self._shown))
@@ -228,15 +230,19 @@ class Picture:
     def _argument(self, side: Side, argument: Value, only_if_changed: bool = False) -> list[str]:
         assert isinstance(argument.owner, Block)
         function = side.entry(argument.owner.parent)
-        key = f"argument{argument.index}_{'after' if function.after else 'before'}{function.op.id}"
-        if key not in self._nodes:
+        if (function, argument.index) not in self._arguments:
             status, lines = self._labels.argument(function, argument.index)
             if status == "same" and only_if_changed:
                 return []
+            number = min(len(self._arguments), _MOST_ARGUMENTS)
+            key = f"argument{number}_{'after' if function.after else 'before'}{function.op.id}"
+            if number == _MOST_ARGUMENTS:
+                status, lines = "same", {view: ["… more arguments"] for view in VIEWS}
             op = argument.owner.parent
             box = self._keys.get(op) if self._has_frame(side, op) else None
             self._nodes[key] = Node(key, status, lines, box, function, is_argument=True)
-        return [key]
+            self._arguments[function, argument.index] = key
+        return [self._arguments[function, argument.index]]
 
 
 def _stub_lines(entries: list[Entry], view: View) -> list[str]:

@@ -11,11 +11,12 @@ from ir.model import Op
 from ir.snapshot import Snapshot
 from workbench.draw.describe import is_quiet
 
-DEFAULT_LIMIT = 32
+_DRAWN_IN_FULL, _SAMPLE = 40, 20
 MOST_CHANGES = 300
 """Past this many nodes, `dot` takes longer than anyone will wait."""
 _USERS_SHOWN = 3
 _EXPANSION = 12
+_MOST_NESTED = 8
 
 
 class Side(NamedTuple):
@@ -47,9 +48,14 @@ def sides(diff: Diff) -> tuple[Side, Side]:
     return Side("before", diff, diff.before, diff.old), Side("after", diff, diff.after, diff.new)
 
 
-def select(diff: Diff, focus: Entry | None, limit: int) -> set[Entry]:
-    """At most `limit` changed ops, and half as many again of their unchanged neighbours."""
-    seeds = _seeds(diff, focus)[:limit]
+def select(diff: Diff, focus: Entry | None, limit: int | None) -> set[Entry]:
+    """At most `limit` changed ops, and half as many again of their unchanged neighbours.
+
+    With no limit, a small change is drawn in full, and of a large one a sample that reads easily.
+    """
+    seeds = _seeds(diff, focus)
+    limit = limit or (_DRAWN_IN_FULL if len(seeds) <= _DRAWN_IN_FULL else _SAMPLE)
+    del seeds[limit:]
     near = (entry for entry in _neighbours(diff, seeds) if entry.status == "same")
     return with_parents(diff, [*seeds, *islice(near, limit // 2 + _USERS_SHOWN)])
 
@@ -68,15 +74,14 @@ def expansion(diff: Diff, shown: set[Entry], folded: list[Entry]) -> set[Entry]:
 
 
 def with_parents(diff: Diff, entries: Iterable[Entry]) -> set[Entry]:
-    """The entries, and the loops and functions that hold them on either side."""
-    found: set[Entry] = set()
-    pending = list(entries)
-    while pending:
-        if (entry := pending.pop()) not in found:
-            found.add(entry)
-            for side in sides(diff):
-                if (op := side.op(entry)) and op.parent:
-                    pending.append(side.entry(op.parent))
+    """The entries, their functions, and the nearest loops around them, on either side."""
+    found = set(entries)
+    for entry in list(found):
+        for side in sides(diff):
+            op = side.op(entry)
+            for depth, outer in enumerate(op.ancestors() if op else ()):
+                if depth < _MOST_NESTED or side.outline.is_symbol(outer):
+                    found.add(side.entry(outer))
     return found
 
 

@@ -46,6 +46,7 @@ def last_op(text):
         (f"linalg.fill ins(%two : f32) outs(%v : {V}) -> {V}", "fill 2", "8 f32"),
         (f"arith.extf %v : {V} to tensor<8xf64>", "extf", "8 f32 → f64"),
         (f"tensor.extract_slice %t[%n, %c3] [2, 2] [1, 1] : {T} to tensor<2x2xf32>", "slice at [%arg3,3]", "4x8 → 2x2"),
+        ("arith.subi %c3, %n : index", "subi 3, _", "index"),
         ("scf.for %i = %c3 to %n step %c3 {}", "for %arg4 = 3 to %arg3 step 3", ""),
         (f'"their.op"(%v, %two) : ({V}, f32) -> memref<?xf32>', "their.op 2", "8 → memref ?"),
     ],

@@ -77,7 +77,7 @@ def test_when_everything_changes_the_picture_stays_small_and_can_move():
     before = text(program(0, 2000))
     changes = compare(before, before.replace("f32", "f64"))
     drawn, late = picture(changes), changes.changed[1500]
-    assert len(drawn.nodes) < 40 and drawn.caption == "2,002 changed; 1,970 of these folded"
+    assert len(drawn.nodes) < 25 and drawn.caption == "2,002 changed; 1,982 of these folded"
     assert drawn.node_of(late).is_stub
     assert picture(changes, focus=late).node_of(late).entry is late
 
@@ -107,6 +107,14 @@ def test_a_changed_argument_is_drawn_with_its_attributes():
     )
     (argument,) = [node for node in drawn.nodes if node.is_argument]
     assert argument.text("after") == ["~ %arg0: f32", "tf.aliasing_output = 0"]
+
+
+def test_many_arguments_share_a_node():
+    names = [f"%a{number}" for number in range(100)]
+    signature = f"({', '.join(f'{name}: f32' for name in names)})"
+    use = f'"a.use"({", ".join(names)}) : ({", ".join(["f32"] * 100)}) -> ()'
+    drawn = picture(compare(function("", signature), function(use, signature)))
+    assert len(drawn.nodes) < 20 and "… more arguments" in titles(drawn)
 
 
 def test_extra_notes_are_shown():
