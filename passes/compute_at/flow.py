@@ -74,9 +74,20 @@ def is_shape_use(user: Op, position: int) -> bool:
 
 def blocks_in(root: Op) -> Iterator[Block]:
     """The blocks that hold linalg ops, inner ones before those around them."""
-    found = dict.fromkeys(op.block for op in root.walk() if op.dialect == "linalg" and op.results)
+    found = dict.fromkeys(op.block for op in root.walk() if op.dialect == "linalg")
     blocks = [block for block in found if block and block.parent.dialect != "linalg"]
-    return iter(sorted(blocks, key=lambda block: -len(list(block.parent.ancestors()))))
+    blocks.sort(key=lambda block: -len(list(block.parent.ancestors())))
+    return filter(_defines_before_use, blocks)
+
+
+def _defines_before_use(block: Block) -> bool:
+    """A graph region, such as a module's body, need not; it then has no program order."""
+    later = set(block.ops)
+    for op in block.ops:
+        if any(value.producer in later for _, _, value in uses_within(op)):
+            return False
+        later.remove(op)
+    return True
 
 
 def is_annotated(block: Block) -> bool:

@@ -210,3 +210,9 @@ def test_the_known_case(shared):
     text = (shared / "cases/compute_at_order.mlir").read_text()
     assert order(lower(text)[0].after) == ["%t2", "%t1", "%t3"]
     assert verdict(text, "lower-compute-at{unchecked=true}") == "mismatch"
+
+
+def test_a_graph_region_with_a_cycle_is_left_alone():
+    op = "{} = linalg.copy {{irwb.compute_at = 1}} ins({} : tensor<?xf32>) outs({} : tensor<?xf32>) -> tensor<?xf32>\n"
+    steps = run_passes(op.format("%a", "%b", "%b") + op.format("%b", "%a", "%a"), BOTH)
+    assert not any(step.changed for step in steps)
