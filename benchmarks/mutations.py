@@ -28,7 +28,7 @@ from workbench.verify import Options, StepVerdict, Verdict, Verifier
 
 _ATTEMPTS = 200
 _LONGEST_SCALAR_LOOP = 5000
-"""The reference takes a minute to judge a loop ten times as long."""
+"""The reference takes a minute to judge ten times as many terms, taken one by one."""
 _PREPARATIONS: dict[str, list[legal.Rewrite]] = {
     "slice off by one": [legal.generalize, legal.tile_with_for, legal.tile_with_forall],
     "dropped last tile": [legal.tile_with_for, legal.tile_with_forall, legal.partial_sums],
@@ -65,7 +65,7 @@ def wrong_rewrite(kind: str, seed: int) -> Rewritten:
 def legal_rewrite(kind: str, seed: int) -> Rewritten:
     def rewrite(rng: Random, program: Snapshot) -> Snapshot | None:
         sizes = [size or 0 for value in program.ops[1].body.arguments for size in value.type.shape]
-        if kind == "loops" and max(sizes) > _LONGEST_SCALAR_LOOP:
+        if kind in ("loops", "reciprocal and fma") and max(sizes) > _LONGEST_SCALAR_LOOP:
             return None
         after = _apply_all(legal.REWRITES[kind](rng, program), program)
         return None if after.text == program.text else after

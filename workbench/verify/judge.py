@@ -125,12 +125,21 @@ class Judge:
     def _means_the_same(self, candidate: Function, errors: Array) -> bool:
         if not (errors > self.allowed).any():
             return True
-        wide = self._as_expected(self._trial.outputs(candidate, wide=True)[self._name].values)
-        drift = np.minimum(errors, distance(wide, self.expected))
+        drift = np.minimum(errors, self._drift(candidate))
+        if self._cover(drift, [self._original.function], _MEANING, _FIRST_SAMPLES):
+            return True  # The original's samples serve every step, so they are the cheaper.
         if self._cover(drift, [self._original.function, candidate], _MEANING, _SAMPLES):
             return True
         self._allow(np.where(drift <= self.allowed, errors, 0.0))
         return False
+
+    def _drift(self, candidate: Function) -> Array:
+        """How far apart the two f64 runs are. Without rounding, an index or size may go wrong."""
+        with suppress(Fault):
+            wide = self._trial.outputs(candidate, wide=True)[self._name].values
+            if wide.shape == self.expected.shape:
+                return distance(self._as_expected(wide), self.expected)
+        return np.array(np.inf)
 
     def _is_as_precise(self, candidate: Function, errors: Array) -> bool:
         if self._cover(errors, [self._original.function], _BEST_ORDER, _FIRST_SAMPLES):
