@@ -174,7 +174,9 @@ def _lowered(snapshot: Snapshot, function: Function) -> Function:
 
 def _renumber(plan: Plan, lowered: Snapshot, snapshot: Snapshot) -> None:
     """Make launches name the ops of the caller's snapshot, rather than those of its lowering."""
-    ids = {op.source: op.id for op in reversed(snapshot.ops)}
+    # Of the ops that share a source, the last to make a tensor is the one that does the work.
+    ranked = sorted(snapshot.ops, key=lambda op: any(v.type.kind == "tensor" for v in op.results))
+    ids = {op.source: op.id for op in ranked}
     for position, action in enumerate(plan.actions):
         if isinstance(action, Launch) and action.op_id is not None:
             op_id = ids.get(lowered.sources[action.op_id])

@@ -6,13 +6,13 @@ threads fetch both factors together, so each element is loaded once per block.
 
 from gpu.recorder import Recorder
 from gpu.schedules.loops import ceil_div, extent, index_type
-from gpu.schedules.matmul import Matmul, Side, number_type
+from gpu.schedules.matmul import F16_TERMS, Matmul, Side, number_type
 from gpu.schedules.stage import Stage
 
 THREADS_ACROSS = 16
 EACH = 4
 SIDE = THREADS_ACROSS * EACH
-SLAB = 16
+SLAB = F16_TERMS
 BLOCK = THREADS_ACROSS**2
 _UNROLL = "#pragma unroll"
 _FUSED = {"float": "fmaf", "double": "fma"}
@@ -28,6 +28,9 @@ def multiply_on_cuda(matmul: Matmul, recorder: Recorder) -> None:
     product = (
         f"{_FUSED[type]}({a}, {b}, slab[i][j])" if type in _FUSED else f"slab[i][j] + {a} * {b}"
     )
+    start, total = f"-({type})0", matmul.carried("sums[i][j] + slab[i][j]")
+    if matmul.is_in_order:
+        start, total = "sums[i][j]", "slab[i][j]"
     body = [
         "// One column of padding puts the elements of a column in different banks.",
         f"__shared__ {type} left[{SLAB}][{SIDE + 1}], right[{SLAB}][{SIDE + 1}];",
@@ -41,11 +44,11 @@ def multiply_on_cuda(matmul: Matmul, recorder: Recorder) -> None:
         *_fetch(matmul, stage, "left", rows, "top", f"-({type})0"),
         *_fetch(matmul, stage, "right", columns, "first", "0"),
         "__syncthreads();",
-        *_each_result([f"slab[i][j] = -({type})0;"]),
+        *_each_result([f"slab[i][j] = {start};"]),
         *[_UNROLL, f"for (int k = 0; k < {SLAB}; k++) {{"],
         *_each_result([f"slab[i][j] = {product};"]),
         "}",
-        *_each_result(["sums[i][j] += slab[i][j];"]),
+        *_each_result([f"sums[i][j] = {total};"]),
         "__syncthreads();",
         "}",
         *_each_result(

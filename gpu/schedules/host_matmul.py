@@ -7,7 +7,7 @@ panels, and multiplies those in tiles that fill the vector registers.
 from gpu.devices.hardware import processor
 from gpu.recorder import Recorder
 from gpu.schedules.loops import ceil_div, even_share, extent, runs
-from gpu.schedules.matmul import Matmul, Side, number_type
+from gpu.schedules.matmul import F16_TERMS, Matmul, Side, number_type
 from gpu.schedules.stage import Stage
 from ir.types import dtype_of
 
@@ -28,7 +28,8 @@ static void {name}(const {type} *left, const {type} *right, {type} *sums, long l
 #endif
   typedef {type} Vector __attribute__((vector_size({vector_bytes})));
   Vector tile[{rows}][2];
-  for (int i = 0; i < {rows}; i++) tile[i][0] = tile[i][1] = -(Vector){{0}};
+  for (int i = 0; i < {rows}; i++)
+    for (int j = 0; j < 2; j++) tile[i][j] = {start};
   for (long long k = 0; k < depth; k++) {{
     const Vector *across = (const Vector *)(right + k * {columns});
 #pragma GCC unroll {rows}
@@ -37,10 +38,8 @@ static void {name}(const {type} *left, const {type} *right, {type} *sums, long l
       tile[i][1] += left[i * {row_step} + k * {depth_step}] * across[1];
     }}
   }}
-  for (int i = 0; i < {rows}; i++) {{
-    ((Vector *)(sums + i * {sums_step}))[0] += tile[i][0];
-    ((Vector *)(sums + i * {sums_step}))[1] += tile[i][1];
-  }}
+  for (int i = 0; i < {rows}; i++)
+    for (int j = 0; j < 2; j++) {sum} {assign} tile[i][j];
 }}
 """
 
@@ -55,6 +54,7 @@ class HostMatmul:
         self.tile_columns = 2 * processor().vector_bytes // width
         self.depth = extent(matmul.reduction, matmul.depth)
         self.slab = even_share(self.depth, SLAB_BYTES // max(width, 4))
+        self.slab = F16_TERMS if matmul.is_f16 else self.slab
         self.batches = extent(matmul.reduction, matmul.batch)
         self.rows, self.columns = self._choose_block(BLOCK_SIDE * 4 // max(width, 4))
 
@@ -62,6 +62,7 @@ class HostMatmul:
         matmul, rows, columns = self.matmul, self.rows, self.columns
         down, across = ceil_div(matmul.rows.size, rows), ceil_div(matmul.columns.size, columns)
         name, helper = self._tile_function()
+        each_sum = f"for (int at = 0; at < {rows * columns}; at++) sums[at]"
         body = [
             f"const long long batch = task / {down * across};",
             f"const long long top = task / {across} % {down} * {rows}, "
@@ -70,7 +71,7 @@ class HostMatmul:
             f"const long long columns = index_min({columns}, {matmul.columns.size} - first);",
             f"_Alignas(64) {self.type} left[{rows * self.slab}], right[{self.slab * columns}];",
             f"_Alignas(64) {self.type} sums[{rows * columns}];",
-            f"for (int at = 0; at < {rows * columns}; at++) sums[at] = -({self.type})0;",
+            f"{each_sum} = -({self.type})0;",
             f"for (long long from = 0; from < {self.depth}; from += {self.slab}) {{",
             f"const long long depth = index_min({self.slab}, {self.depth} - from);",
             *self._pack("left", matmul.rows, "top", "rows", self.tile_rows),
@@ -79,7 +80,9 @@ class HostMatmul:
             f"for (long long i = 0; i < rows; i += {self.tile_rows}) {{",
             f"{name}(left + i * {self.slab}, right + j * {self.slab}, "
             f"sums + i * {columns} + j, depth);",
-            *["}"] * 3,
+            *["}"] * 2,
+            *[f"{each_sum} = {matmul.carried('sums[at]')};"] * matmul.is_f16,
+            "}",
             "for (long long i = 0; i < rows; i++) {",
             "for (long long j = 0; j < columns; j++) {",
             *matmul.write(self.stage, f"sums[i * {columns} + j]", "top + i", "first + j"),
@@ -154,6 +157,9 @@ class HostMatmul:
     def _tile_function(self) -> tuple[str, str]:
         row_step, depth_step = self._steps(self.matmul.rows, self.tile_rows)
         name = f"multiply_{self.type.replace(' ', '_')}_{row_step}_{depth_step}_{self.columns}"
+        is_in_order = self.matmul.is_in_order
+        name += "" if is_in_order else "_apart"
+        sum = f"((Vector *)(sums + i * {self.columns}))[j]"
         return name, _TILE.format(
             name=name,
             type=self.type,
@@ -162,5 +168,7 @@ class HostMatmul:
             vector_bytes=processor().vector_bytes,
             row_step=row_step,
             depth_step=depth_step,
-            sums_step=self.columns,
+            sum=sum,
+            start=sum if is_in_order else "-(Vector){0}",
+            assign="=" if is_in_order else "+=",
         )

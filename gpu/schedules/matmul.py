@@ -5,12 +5,15 @@ A convolution is one too: its windows are the columns of a matrix that is never 
 
 from dataclasses import dataclass
 
-from gpu.codegen.elements import value_type
+from gpu.codegen.elements import load, store, value_type
 from gpu.codegen.reduction import Reduction
 from gpu.schedules.loops import Loops, extent, loops_by_kind, memory_order, offset, varies
 from gpu.schedules.stage import Stage
 from ir.types import parse_type
 
+F16_TERMS = 16
+_DEEPEST_IN_ORDER = 4096
+"""A longer run of additions would gather too much rounding error."""
 _SMALLEST_SIDE = 4
 """A thinner product reuses too little to repay tiling; it is a plain reduction."""
 _DEEPEST = 256
@@ -40,6 +43,20 @@ class Matmul:
     def kept(self) -> Loops:
         return [*self.batch, *self.rows.loops, *self.columns.loops]
 
+    @property
+    def is_in_order(self) -> bool:
+        """Whether the terms are added one by one, as written. If not, slabs are summed apart."""
+        return not self.is_f16 and extent(self.reduction, self.depth) <= _DEEPEST_IN_ORDER
+
+    @property
+    def is_f16(self) -> bool:
+        """An f16 sum is rounded every `F16_TERMS` terms, as by the reference and tensor cores."""
+        return self.reduction.outputs[0].element == "f16"
+
+    def carried(self, total: str) -> str:
+        """What is kept of a total from one slab to the next."""
+        return load("f16", store("f16", total)) if self.is_f16 else total
+
     def fetch(self, stage: Stage, side: Side, place: str) -> tuple[list[str], str]:
         """Statements that widen one factor as the op does, by multiplying it with 1."""
         values = ["1", "1"]
@@ -66,7 +83,8 @@ def as_matmul(reduction: Reduction) -> Matmul | None:
     if not all(type.is_float or (type.is_integer and type.bits % 8 == 0) for type in types):
         return None
     parallel, depth = loops_by_kind(reduction)
-    rows, columns = (_side(reduction, input, parallel, depth) for input in (0, 1))
+    owned = _loops_of_factors(reduction, parallel)
+    rows, columns = (_side(reduction, input, owned[input], depth) for input in (0, 1))
     if min(rows.size, columns.size) < _SMALLEST_SIDE or not depth:
         return None
     if extent(reduction, depth) > _DEEPEST * extent(reduction, parallel):
@@ -82,9 +100,20 @@ def as_matmul(reduction: Reduction) -> Matmul | None:
     return Matmul(reduction, batch, rows, columns, depth)
 
 
-def _side(reduction: Reduction, input: int, parallel: Loops, depth: Loops) -> Side:
-    own, other = reduction.inputs[input], reduction.inputs[1 - input]
-    loops = [loop for loop in parallel if varies(own, [loop]) and not varies(other, [loop])]
+def _loops_of_factors(reduction: Reduction, parallel: Loops) -> list[list[int]]:
+    """A loop that moves in neither factor, as in a splat constant, goes to the one with fewer."""
+    moved = {loop: [varies(factor, [loop]) for factor in reduction.inputs] for loop in parallel}
+    owned = [
+        [loop for loop in parallel if moved[loop] == only]
+        for only in ([True, False], [False, True])
+    ]
+    for loop in (loop for loop in parallel if not any(moved[loop])):
+        min(owned, key=lambda loops: extent(reduction, loops)).append(loop)
+    return owned
+
+
+def _side(reduction: Reduction, input: int, loops: Loops, depth: Loops) -> Side:
+    own = reduction.inputs[input]
     fastest = memory_order(own, [*depth, *loops])[-1:]
     is_dense_in_depth = any(loop in depth for loop in fastest)
     return Side(input, memory_order(own, loops), extent(reduction, loops), is_dense_in_depth)

@@ -208,3 +208,20 @@ def test_cuda_loads_sixteen_bytes_at_once_and_splits_few_results(layout):
     ptx = compile_with_nvrtc(main.text, "sm_90")
     assert "ld.global.nc.v4." in ptx and "shfl.sync" in ptx and ".local" not in ptx
     assert main.grid > 50
+
+
+@on_both
+@pytest.mark.parametrize(("element", "depth"), [("f32", 700), ("f32", 6000), ("f16", 800)])
+def test_the_order_in_which_a_product_adds(target, element, depth):
+    dtype = dtype_of(element)
+    left, right = np.ones((), dtype), np.full((1, 5, depth), 0.3, dtype)
+    program = Program(target, (5, 5, depth), [2])
+    program.add([(left, element), (right, element)], ["{0} * {1}"], "arith.addf", element, is_product=True)  # fmt: skip
+    (result,) = np.unique(program.results()[0])
+    in_order, exact = np.cumsum(right[0, 0])[-1], depth * float(right[0, 0, 0])
+    if element == "f16":
+        assert result == np.cumsum(right[0, 0, ::16] * 16)[-1] != dtype.type(exact)
+    elif depth <= 4096:
+        assert result == in_order
+    else:
+        assert abs(result - exact) < abs(in_order - exact) / 5
