@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -106,16 +107,10 @@ def _parse_exactly(text: str, context: Any, place: Place, file: str) -> _Parsed:
         source = place(found.line)
         return Source(source.file, source.line, column, name[1] if name else "")
 
-    def read() -> Any:
-        try:
-            return mlir.Module.parse(text, context).operation
-        except mlir.MLIRError as error:
-            cause, source = first_diagnostic(error, locate)
-            raise InputError(cause, source or Source(file)) from None
-
     def rehearse() -> None:
         context.emit_error_diagnostics = True
-        read()
+        with suppress(mlir.MLIRError):
+            mlir.Module.parse(text, context)
 
     # Some ops' parsers report a typo and then crash, so a child process goes first.
     try:
@@ -124,7 +119,11 @@ def _parse_exactly(text: str, context: Any, place: Place, file: str) -> _Parsed:
         if said := _PRINTED_ERROR.search(str(crash)):
             raise InputError(said[2], locate(said[1])) from None
         raise InputError(f"MLIR's parser {crash}", Source(file)) from None
-    module = read()
+    try:
+        module = mlir.Module.parse(text, context).operation
+    except mlir.MLIRError as error:
+        cause, source = first_diagnostic(error, locate)
+        raise InputError(cause, source or Source(file)) from None
     return _Parsed(module, [locate(operation.location) for operation in walk(module)], [])
 
 
