@@ -6,13 +6,13 @@ threads fetch both factors together, so each element is loaded once per block.
 
 from gpu.recorder import Recorder
 from gpu.schedules.loops import ceil_div, extent, index_type
-from gpu.schedules.matmul import F16_TERMS, Matmul, Side, number_type
+from gpu.schedules.matmul import Matmul, Side, number_type
 from gpu.schedules.stage import Stage
 
 THREADS_ACROSS = 16
 EACH = 4
 SIDE = THREADS_ACROSS * EACH
-SLAB = F16_TERMS
+SLAB = 16
 BLOCK = THREADS_ACROSS**2
 _UNROLL = "#pragma unroll"
 _FUSED = {"float": "fmaf", "double": "fma"}
@@ -28,7 +28,9 @@ def multiply_on_cuda(matmul: Matmul, recorder: Recorder) -> None:
     product = (
         f"{_FUSED[type]}({a}, {b}, slab[i][j])" if type in _FUSED else f"slab[i][j] + {a} * {b}"
     )
-    start, total = f"-({type})0", matmul.carried("sums[i][j] + slab[i][j]")
+    if matmul.is_f16:
+        product = matmul.f16_step("slab[i][j]", a, b)
+    start, total = f"-({type})0", "sums[i][j] + slab[i][j]"
     if matmul.is_in_order:
         start, total = "sums[i][j]", "slab[i][j]"
     body = [

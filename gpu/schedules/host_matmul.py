@@ -6,8 +6,9 @@ panels, and multiplies those in tiles that fill the vector registers.
 
 from gpu.devices.hardware import processor
 from gpu.recorder import Recorder
+from gpu.schedules.host_tasks import SIMD
 from gpu.schedules.loops import ceil_div, even_share, extent, runs
-from gpu.schedules.matmul import F16_TERMS, Matmul, Side, number_type
+from gpu.schedules.matmul import Matmul, Side, number_type
 from gpu.schedules.stage import Stage
 from ir.types import dtype_of
 
@@ -54,15 +55,13 @@ class HostMatmul:
         self.tile_columns = 2 * processor().vector_bytes // width
         self.depth = extent(matmul.reduction, matmul.depth)
         self.slab = even_share(self.depth, SLAB_BYTES // max(width, 4))
-        self.slab = F16_TERMS if matmul.is_f16 else self.slab
         self.batches = extent(matmul.reduction, matmul.batch)
         self.rows, self.columns = self._choose_block(BLOCK_SIDE * 4 // max(width, 4))
 
     def launch(self) -> None:
         matmul, rows, columns = self.matmul, self.rows, self.columns
         down, across = ceil_div(matmul.rows.size, rows), ceil_div(matmul.columns.size, columns)
-        name, helper = self._tile_function()
-        each_sum = f"for (int at = 0; at < {rows * columns}; at++) sums[at]"
+        tile, helpers = (self._f16_tile(), []) if matmul.is_f16 else self._register_tile()
         body = [
             f"const long long batch = task / {down * across};",
             f"const long long top = task / {across} % {down} * {rows}, "
@@ -71,18 +70,15 @@ class HostMatmul:
             f"const long long columns = index_min({columns}, {matmul.columns.size} - first);",
             f"_Alignas(64) {self.type} left[{rows * self.slab}], right[{self.slab * columns}];",
             f"_Alignas(64) {self.type} sums[{rows * columns}];",
-            f"{each_sum} = -({self.type})0;",
+            f"for (int at = 0; at < {rows * columns}; at++) sums[at] = -({self.type})0;",
             f"for (long long from = 0; from < {self.depth}; from += {self.slab}) {{",
             f"const long long depth = index_min({self.slab}, {self.depth} - from);",
             *self._pack("left", matmul.rows, "top", "rows", self.tile_rows),
             *self._pack("right", matmul.columns, "first", "columns", self.tile_columns),
             f"for (long long j = 0; j < columns; j += {self.tile_columns}) {{",
             f"for (long long i = 0; i < rows; i += {self.tile_rows}) {{",
-            f"{name}(left + i * {self.slab}, right + j * {self.slab}, "
-            f"sums + i * {columns} + j, depth);",
-            *["}"] * 2,
-            *[f"{each_sum} = {matmul.carried('sums[at]')};"] * matmul.is_f16,
-            "}",
+            *tile,
+            *["}"] * 3,
             "for (long long i = 0; i < rows; i++) {",
             "for (long long j = 0; j < columns; j++) {",
             *matmul.write(self.stage, f"sums[i * {columns} + j]", "top + i", "first + j"),
@@ -92,7 +88,7 @@ class HostMatmul:
             f"A task computes {rows}x{columns} results, "
             f"in register tiles of {self.tile_rows}x{self.tile_columns}."
         )
-        self.stage.launch(summary, body, self.batches * down * across, helpers=[helper])
+        self.stage.launch(summary, body, self.batches * down * across, helpers=helpers)
 
     def _choose_block(self, side: int) -> tuple[int, int]:
         """As large as fits the cache, since packing is paid per block; but enough to share out."""
@@ -154,13 +150,27 @@ class HostMatmul:
             f"place_of_{index}[{index}] = {place};",
         ], f"place_of_{index}[{index}]"
 
-    def _tile_function(self) -> tuple[str, str]:
+    def _f16_tile(self) -> list[str]:
+        row_step, depth_step = self._steps(self.matmul.rows, self.tile_rows)
+        total = f"sums[(i + row) * {self.columns} + j + n]"
+        left = f"left[i * {self.slab} + row * {row_step} + k * {depth_step}]"
+        right = f"right[j * {self.slab} + k * {self.tile_columns} + n]"
+        return [
+            "for (long long k = 0; k < depth; k++) {",
+            f"for (long long row = 0; row < {self.tile_rows}; row++) {{",
+            *[SIMD, f"for (long long n = 0; n < {self.tile_columns}; n++) {{"],
+            f"{total} = {self.matmul.f16_step(total, left, right)};",
+            *["}"] * 3,
+        ]
+
+    def _register_tile(self) -> tuple[list[str], list[str]]:
+        """A call, and the function that it calls."""
         row_step, depth_step = self._steps(self.matmul.rows, self.tile_rows)
         name = f"multiply_{self.type.replace(' ', '_')}_{row_step}_{depth_step}_{self.columns}"
         is_in_order = self.matmul.is_in_order
         name += "" if is_in_order else "_apart"
         sum = f"((Vector *)(sums + i * {self.columns}))[j]"
-        return name, _TILE.format(
+        function = _TILE.format(
             name=name,
             type=self.type,
             rows=self.tile_rows,
@@ -172,3 +182,5 @@ class HostMatmul:
             start=sum if is_in_order else "-(Vector){0}",
             assign="=" if is_in_order else "+=",
         )
+        panels = f"left + i * {self.slab}, right + j * {self.slab}"
+        return [f"{name}({panels}, sums + i * {self.columns} + j, depth);"], [function]

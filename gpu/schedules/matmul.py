@@ -5,13 +5,13 @@ A convolution is one too: its windows are the columns of a matrix that is never 
 
 from dataclasses import dataclass
 
-from gpu.codegen.elements import load, store, value_type
+from gpu.codegen.combiners import Combiner
+from gpu.codegen.elements import value_type
 from gpu.codegen.reduction import Reduction
 from gpu.schedules.loops import Loops, extent, loops_by_kind, memory_order, offset, varies
 from gpu.schedules.stage import Stage
 from ir.types import parse_type
 
-F16_TERMS = 16
 _DEEPEST_IN_ORDER = 4096
 """A longer run of additions would gather too much rounding error."""
 _SMALLEST_SIDE = 4
@@ -46,16 +46,17 @@ class Matmul:
     @property
     def is_in_order(self) -> bool:
         """Whether the terms are added one by one, as written. If not, slabs are summed apart."""
-        return not self.is_f16 and extent(self.reduction, self.depth) <= _DEEPEST_IN_ORDER
+        return self.is_f16 or extent(self.reduction, self.depth) <= _DEEPEST_IN_ORDER
 
     @property
     def is_f16(self) -> bool:
-        """An f16 sum is rounded every `F16_TERMS` terms, as by the reference and tensor cores."""
+        """Compilers really do accumulate in f16 where the IR says so, and results depend on it."""
         return self.reduction.outputs[0].element == "f16"
 
-    def carried(self, total: str) -> str:
-        """What is kept of a total from one slab to the next."""
-        return load("f16", store("f16", total)) if self.is_f16 else total
+    def f16_step(self, total: str, left: str, right: str) -> str:
+        """Multiply and add, rounding each to f16."""
+        product = Combiner("arith.mulf", "f16").combine(left, right)
+        return self.reduction.combiners[0].combine(total, product)
 
     def fetch(self, stage: Stage, side: Side, place: str) -> tuple[list[str], str]:
         """Statements that widen one factor as the op does, by multiplying it with 1."""

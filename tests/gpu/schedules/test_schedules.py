@@ -219,9 +219,7 @@ def test_the_order_in_which_a_product_adds(target, element, depth):
     program.add([(left, element), (right, element)], ["{0} * {1}"], "arith.addf", element, is_product=True)  # fmt: skip
     (result,) = np.unique(program.results()[0])
     in_order, exact = np.cumsum(right[0, 0])[-1], depth * float(right[0, 0, 0])
-    if element == "f16":
-        assert result == np.cumsum(right[0, 0, ::16] * 16)[-1] != dtype.type(exact)
-    elif depth <= 4096:
-        assert result == in_order
+    if depth <= 4096:
+        assert result == in_order != dtype.type(exact)
     else:
         assert abs(result - exact) < abs(in_order - exact) / 5
