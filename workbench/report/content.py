@@ -17,12 +17,13 @@ from workbench.draw.picture import Picture, picture
 from workbench.draw.shapes import VIEWS, View
 from workbench.lineage import Lineage
 from workbench.trace import Trace
-from workbench.verify import FileVerdict, Options, StepVerdict, verify_trace
+from workbench.verify import FileVerdict, Options, StepVerdict, Verdict, verify_trace
 
 Progress = Callable[[str], object]
 
 MOST_ROWS = 2_000
 MOST_REMARKS = 200
+_MOST_STEPS_IN_FULL = 30
 _CONTEXT = 3
 _LONGEST_KEPT_GAP = 200
 
@@ -54,6 +55,11 @@ class Section:
     verdict: StepVerdict | None = None
     timing: StepTiming | None = None
 
+    @property
+    def has_content(self) -> bool:
+        is_notable = self.verdict is not None and self.verdict.verdict is not Verdict.EXACT
+        return bool(self.index == 0 or self.changed or self.remarks or self.error or is_notable)
+
 
 @dataclass
 class Report:
@@ -66,6 +72,12 @@ class Report:
     bandwidth: float = 0.0
     version: str = field(default_factory=lambda: version("ir-workbench"))
     most_remarks = MOST_REMARKS
+
+    @property
+    def listed(self) -> list[Section]:
+        """The rows of the table of steps. Most of a long log's steps change nothing."""
+        is_short = len(self.sections) <= _MOST_STEPS_IN_FULL
+        return [section for section in self.sections if is_short or section.has_content]
 
     @property
     def timed(self) -> list[StepTiming]:

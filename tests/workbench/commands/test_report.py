@@ -117,6 +117,12 @@ def test_a_log_with_a_dump_that_does_not_parse(report):
     assert "this dump cannot be read" in page and "<mark>secret.op</mark>" in page
 
 
+def test_a_long_log_lists_only_the_steps_that_matter(report):
+    _, page = report(log(*[BEFORE] * 40, AFTER), "--no-verify", "--no-timings")
+    assert "39 steps that change nothing are not listed" in page
+    assert "pass-40" in page and "pass-39" not in page
+
+
 def test_a_huge_diff_is_cut_short_and_says_so(report):
     before = text(program(0, 2500))
     _, page = report(before, "--no-verify", "--no-timings", after=before.replace("f32", "f64"))
