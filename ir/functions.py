@@ -1,5 +1,6 @@
 """The functions of a module, and the arrays that each one takes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ir.errors import InputError
@@ -61,5 +62,17 @@ def entry_points(root: Op, name: str | None = None) -> list[Function]:
 
 
 def _data_type(argument: Value) -> Type:
-    imports = [op for op in argument.users if op.name == "hal.tensor.import"]
-    return imports[0].result.type if imports else argument.type
+    """IREE's synchronous wrapper only hands its buffer views on, to the function that imports."""
+    for value in (argument, *_passed_on(argument)):
+        if imports := [op for op in value.users if op.name == "hal.tensor.import"]:
+            return imports[0].result.type
+    return argument.type
+
+
+def _passed_on(argument: Value) -> Iterator[Value]:
+    """The arguments that a buffer view becomes in the functions that it is passed to."""
+    for op, position in argument.uses if argument.type.text == "!hal.buffer_view" else ():
+        if op.name in ("func.call", "util.call"):
+            module = next(outer for outer in op.ancestors() if outer.name == "builtin.module")
+            callees = (f for f in functions(module) if f.name == op.attributes["callee"])
+            yield from (callee.op.body.arguments[position] for callee in callees)

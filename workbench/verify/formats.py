@@ -8,28 +8,31 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ir.compare import Comparison
-from workbench.verify.files import FileVerdict
-from workbench.verify.results import OutputReport, StepVerdict, Verdict
+from workbench.verify.files import LONG_TRACE, FileVerdict
+from workbench.verify.results import UNCHANGED, OutputReport, StepVerdict, Verdict
 
 JSON_VERSION = 1
-_FOLDED_FROM = 4
+_WIDEST_NAME = 40
 _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def as_text(file: FileVerdict) -> str:
-    """A line for the file and one for each step. A long run of like steps takes one line."""
+    """A line for the file and one for each step. In a long trace, dull steps are folded away."""
+    is_long = len(file.steps) > LONG_TRACE
+    shown = [step for step in file.steps if not (is_long and step.reason == UNCHANGED)]
+    width = min(max((len(step.name) for step in shown), default=0), _WIDEST_NAME)
     lines = [f"{file.path}: {file.verdict}"]
-    width = max((len(step.name) for step in file.steps), default=0)
-    for _, group in itertools.groupby(file.steps, _likeness):
+    for is_unchecked, group in itertools.groupby(shown, lambda s: s.verdict is Verdict.UNCHECKED):
         steps = list(group)
-        if len(steps) >= _FOLDED_FROM and len(file.steps) > 8:
-            first, last = steps[0], steps[-1]
-            lines.append(f"  {first.index}-{last.index}: {first.verdict}  {first.reason}".rstrip())
-            continue
-        for step in steps:
-            head = f"{step.index:3} {step.name:{min(width, 40)}}  {step.verdict:9}"
+        is_folded = is_long and is_unchecked and len(steps) > 2
+        for step in steps[:1] if is_folded else steps:
+            head = f"{step.index:3} {step.name:{width}}  {step.verdict:9}"
             lines.append(f"{head}  {_remark(step)}".rstrip())
             lines += [f"      {detail}" for detail in _details(step)]
+        if is_folded:
+            lines.append(f"    … and {len(steps) - 1} more unchecked, up to step {steps[-1].index}")
+    if len(shown) < len(file.steps):
+        lines.append(f"    {len(file.steps) - len(shown)} of the steps changed nothing")
     return _printable("\n".join(lines))
 
 
@@ -77,10 +80,6 @@ def as_junit(files: Sequence[FileVerdict]) -> bytes:
         report.add_testsuite(suite)
     report.update_statistics()
     return bytes(report.tostring())
-
-
-def _likeness(step: StepVerdict) -> object:
-    return step.index if any(_details(step)) else (step.verdict, step.reason)
 
 
 def _remark(step: StepVerdict) -> str:

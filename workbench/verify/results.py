@@ -8,6 +8,9 @@ from enum import StrEnum
 from ir.compare import Comparison
 from ir.errors import InputError
 
+UNCHANGED = "changes nothing"
+"""The reason given for a step that leaves the IR as it is."""
+
 
 class Verdict(StrEnum):
     """From best to worst."""

@@ -22,7 +22,7 @@ from workbench.verify.backend_check import backend_fault, chosen_backend
 from workbench.verify.blame import first_bad_op
 from workbench.verify.checker import Check, Checker
 from workbench.verify.repeat import describe_inputs, repeat_command
-from workbench.verify.results import BadOp, Options, StepVerdict, Verdict
+from workbench.verify.results import UNCHANGED, BadOp, Options, StepVerdict, Verdict
 from workbench.verify.search import first_wrong
 from workbench.verify.trials import Trial
 
@@ -101,7 +101,7 @@ class Verifier:
     def _verify(self, index: int) -> StepVerdict:
         found = StepVerdict(index, self.trace.names[index], Verdict.EXACT)
         if index and not self.trace.changed(index) and self._is_quiet(index):
-            return replace(found, reason="changes nothing")
+            return replace(found, reason=UNCHANGED)
         step = self.trace[index]
         if isinstance(step.error, PassError | Fault):
             command = repeat_command(self.trace, index, self.options, None)
@@ -109,7 +109,7 @@ class Verifier:
         if step.error:
             return replace(found, verdict=Verdict.UNCHECKED, reason=str(step.error))
         if step.after is step.before:
-            return replace(found, reason="changes nothing" if index else "")
+            return replace(found, reason=UNCHANGED if index else "")
         checks, decisive = list(self.checker.checks(index)), self.checker.decisive(index)
         found = replace(
             found,
