@@ -64,7 +64,6 @@ def _exported(walker: Walker, datum: Datum, element: str) -> Datum:
 
 def _is_serial_and_heavy(statements: list[Statement], limit: int) -> bool:
     loops = [statement for statement in statements if isinstance(statement, Loop | Forever)]
-    return any(work(loop.body) > limit for loop in loops) and not (
-        parallel_loops(statements)
-        or any(isinstance(loop, Loop) and accumulators(loop) for loop in loops)
-    )
+    if all(work(loop.body) <= limit for loop in loops) or parallel_loops(statements):
+        return False
+    return not any(isinstance(loop, Loop) and accumulators(loop) for loop in loops)
