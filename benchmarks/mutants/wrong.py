@@ -21,6 +21,7 @@ Edit = Callable[[], None]
 Kind = Callable[[Editor, Op], Iterator[Edit]]
 _ORDERED = ("arith.subf", "arith.divf", "arith.subi", "arith.divsi", "linalg.matmul")
 _NARROWER = {"f64": ["f32"], "f32": ["f16", "bf16"], "i32": ["i16"]}
+_LINEAR = {"linalg.generic", "linalg.yield", "tensor.expand_shape", "arith.addf", "arith.divf"}
 _SLICES = ("tensor.extract_slice", "tensor.insert_slice", "tensor.parallel_insert_slice")
 
 
@@ -107,7 +108,7 @@ def wrong_initial_value(editor: Editor, op: Op) -> Iterator[Edit]:
     start = op.operands[0].producer if op.name == "linalg.fill" else None
     if start is None or start.name != "arith.constant" or not op.results:
         return
-    if start.attributes["value"] == 0 and not _starts_an_argmax(op):
+    if start.attributes["value"] == 0 and not (_starts_an_argmax(op) or _starts_scores(op)):
         for value in ["1.0", "0.125"] if start.result.type.is_float else [1]:
             yield partial(_rewire, editor, op, 0, f"%new = arith.constant {value} : {{type}}")
     elif start.attributes["value"] != 0 and not _only_shifts(op.result):
@@ -119,10 +120,26 @@ def _starts_an_argmax(fill: Op) -> bool:
     return fill.result.type.is_integer and any(len(u.results) > 1 for u in fill.result.users)
 
 
+def _starts_scores(fill: Op) -> bool:
+    """Neither an argmax nor a softmax changes when all its scores rise by the same amount."""
+    pending, readers = [fill], []
+    while pending:
+        for user in (user for result in pending.pop().results for user in result.users):
+            is_own_sum = user.operands[-1].producer is fill
+            is_linear = len(user.operands) <= 2 and _names_in(user) <= _LINEAR
+            (pending if is_own_sum or is_linear else readers).append(user)
+    inside = {name for reader in readers for name in _names_in(reader)}
+    return "arith.cmpf" in inside or {"arith.maximumf", "math.exp"} <= inside
+
+
+def _names_in(op: Op) -> set[str]:
+    return {inner.name for inner in op.walk()}
+
+
 def _only_shifts(start: Value) -> bool:
     """A softmax is the same whatever is subtracted from a whole row."""
     readers = [reader for user in start.users for r in user.results for reader in r.users]
-    return any(inner.name == "math.exp" for reader in readers for inner in reader.walk())
+    return any("math.exp" in _names_in(reader) for reader in readers)
 
 
 def transposed_map(editor: Editor, op: Op) -> Iterator[Edit]:

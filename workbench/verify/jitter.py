@@ -107,7 +107,8 @@ class Jitter:
             return result
         rounding = self._rounding_of(op)
         if rounding is Rounding.FUNCTION:
-            result = self._approximate(op, result, type)
+            # Functions of narrower types are worked out in f32.
+            result = self._approximate(op, result, type.element if type.bits > 32 else "f32")
         if not self._noise.arithmetic:
             return self._shake(result, strength)
         _, smallest, largest = limits_of(type.element)
@@ -148,17 +149,17 @@ class Jitter:
     def _approximate_constant(self, op: Op, position: int, values: Any) -> Any:
         operand = op.operands[position]
         if operand in self._foldable and is_inexact(operand.type) and _is_float_array(values):
-            return self._approximate(op, values, operand.type)
+            return self._approximate(op, values, operand.type.element)
         return values
 
-    def _approximate(self, op: Op, values: Array, type: Type) -> Array:
+    def _approximate(self, op: Op, values: Array, element: str) -> Array:
         """Equal values get equal errors, as they would: in a long sum, those do not average out."""
         if not self._noise.approximations:
             return values
         salt = np.uint64(hash((self._seed, op.id)) % 2**64)
         bits = np.real(values).astype(np.float32).view(np.uint32).astype(np.uint64)
         places = ((bits ^ salt) * _GOLDEN_RATIO) >> np.uint64(64 - _POOL_BITS)
-        strength = min(self._noise.approximations * limits_of(type.element)[0], _GREATEST_JITTER)
+        strength = min(self._noise.approximations * limits_of(element)[0], _GREATEST_JITTER)
         return np.asarray(values * (1 + strength * _pool()[places]))
 
 
