@@ -46,12 +46,14 @@ def compare(actual: Array, expected: Array, allowed: Array | float = 0.0) -> Com
         return Comparison(0)
     errors = distance(actual, expected)
     limits = np.broadcast_to(allowed, errors.shape)
+    wrong = int(np.count_nonzero(errors > limits))
     with np.errstate(all="ignore"):
-        excess = np.nan_to_num(errors / limits, nan=0.0, posinf=np.inf)
+        excess = np.divide(errors, limits, out=errors)
+    excess[np.isnan(excess)] = 0.0
     index = np.unravel_index(np.argmax(excess), errors.shape)
     return Comparison(
         size=errors.size,
-        wrong=int(np.count_nonzero(errors > limits)),
+        wrong=wrong,
         index=tuple(map(int, index)),
         actual=widen(actual[index]).item(),
         expected=widen(expected[index]).item(),
@@ -65,13 +67,15 @@ def distance(actual: Array, expected: Array) -> Array:
     It is 0 for equal values and for two NaNs, at least 1 for different integers, and infinite
     where a NaN or an infinity stands against anything else.
     """
-    actual, expected = widen(actual), widen(expected)
-    wide = np.result_type(actual, expected, np.float64)
+    wide = np.complex128 if "c" in (actual.dtype.kind, expected.dtype.kind) else np.float64
     with np.errstate(all="ignore"):
-        errors = np.abs(np.subtract(actual, expected, dtype=wide))
+        errors = np.asarray(np.subtract(actual, expected, dtype=wide))
+        errors = np.asarray(np.abs(errors, out=errors if wide is np.float64 else None))
     if is_integer(expected):
-        errors = np.maximum(errors, 1.0)
-    return np.where(same(actual, expected), 0.0, np.where(np.isnan(errors), np.inf, errors))
+        np.maximum(errors, 1.0, out=errors, where=actual != expected)
+    if (undefined := np.isnan(errors)).any():
+        errors[undefined] = np.where(same(actual, expected), 0.0, np.inf)[undefined]
+    return errors
 
 
 def same(left: Array, right: Array) -> Array:

@@ -30,7 +30,12 @@ _MOST_TRIALS = 300
 _ROUND_SIZES = ((8,), (32,), (128,))
 """For programs that accept only multiples of their tile."""
 _TRIAL_OP_LIMIT = 1_000_000
-_PARTIAL_FUNCTION = re.compile(r"log|sqrt|pow|a(sin|cos|tanh)|norm")
+_CALLED_FOR = {
+    "positive": re.compile(r"log|sqrt|pow|a(sin|cos|tanh)|norm"),
+    "negative": re.compile(r"max"),
+    "ties": re.compile(r"cmpf|compare|round|arg_?m|sort|topk"),
+}
+"""Large inputs get these families only if the module has such an op."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,8 +192,10 @@ class _Search:
         if _elements(setting) <= LARGE:
             families = list(dict.fromkeys([ordinary, *FAMILIES]))
             return families * (_ROUNDS_WHEN_TINY if _elements(setting) < _TINY else 1)
-        is_partial = any(_PARTIAL_FUNCTION.search(op.name) for op in self._function.op.walk())
-        return [ordinary, "offset", "wide", "special", *["positive"] * is_partial]
+        module = self._function.op.parent or self._function.op
+        names = " ".join({op.name for op in module.walk() if op.dialect != "affine"})
+        extra = [family for family, pattern in _CALLED_FOR.items() if pattern.search(names)]
+        return [ordinary, "offset", "wide", "special", *extra]
 
     def _case(self, setting: _Setting, family: str, turn: int) -> Case:
         _check_fits(self._function, setting.shapes)

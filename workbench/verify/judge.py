@@ -108,13 +108,15 @@ class Judge:
         self._allow_last_digits(own.dtype)
         self._allow(2 * distance(own, self.expected))
         needed = np.full(self.allowed.shape, np.inf) if errors is None else errors
-        self._cover(needed, self._original.forms, Noise(_MARGIN, terms=1), samples)
+        self._stretch(needed, self._original.forms, Noise(_MARGIN, terms=1), samples)
 
     def _explain(self, candidate: Function, actual: Array, errors: Array) -> Cause | None:
-        if not (errors > self.allowed).any():
+        if self._covers(errors):
             return None
         own = self._own_values()
-        self._allow(np.where(same(actual, own), errors, 0.0))
+        self._allow(errors, where=same(actual, own))
+        if self._covers(errors):
+            return None
         floor = self.allowed.copy()
         if not self._means_the_same(candidate, errors):
             return Cause.MEANING
@@ -123,14 +125,12 @@ class Judge:
         return None if self._is_as_precise(candidate, errors) else Cause.PRECISION
 
     def _means_the_same(self, candidate: Function, errors: Array) -> bool:
-        if not (errors > self.allowed).any():
-            return True
         drift = np.minimum(errors, self._drift(candidate))
-        if self._cover(drift, [self._original.function], _MEANING, _FIRST_SAMPLES):
+        if self._stretch(drift, [self._original.function], _MEANING, _FIRST_SAMPLES):
             return True  # The original's samples serve every step, so they are the cheaper.
-        if self._cover(drift, [self._original.function, candidate], _MEANING, _SAMPLES):
+        if self._stretch(drift, [self._original.function, candidate], _MEANING, _SAMPLES):
             return True
-        self._allow(np.where(drift <= self.allowed, errors, 0.0))
+        self._allow(errors, where=drift <= self.allowed)
         return False
 
     def _drift(self, candidate: Function) -> Array:
@@ -142,30 +142,33 @@ class Judge:
         return np.array(np.inf)
 
     def _is_as_precise(self, candidate: Function, errors: Array) -> bool:
-        if self._cover(errors, [self._original.function], _BEST_ORDER, _FIRST_SAMPLES):
+        if self._stretch(errors, [self._original.function], _BEST_ORDER, _FIRST_SAMPLES):
             return True
         originals = self._original.forms
         first, second = (self._sample(candidate, _AS_WRITTEN, seed) for seed in (-1, -2))
         sensitivity = np.where(errors > self.allowed, np.maximum(first[0], second[0]), 0.0)
         worst_order = Noise(_MARGIN, terms=first[1])
         tolerated = self._spread(sensitivity, originals, worst_order, _SAMPLES)
-        self._allow(np.where(sensitivity <= tolerated, errors, 0.0))
-        return self._cover(errors, originals, _BEST_ORDER, _SAMPLES)
+        self._allow(errors, where=sensitivity <= tolerated)
+        return self._stretch(errors, originals, _BEST_ORDER, _SAMPLES)
 
     def _is_within_tolerance(self, actual: Array, errors: Array, options: Options) -> bool:
         if not is_integer(actual):
             self._allow((options.atol or 0.0) + (options.rtol or 0.0) * self._magnitudes())
         if (errors > self.allowed).any():
-            self._allow(np.where(same(actual, self._own_values()), errors, 0.0))
+            self._allow(errors, where=same(actual, self._own_values()))
+        return self._covers(errors)
+
+    def _covers(self, errors: Array) -> bool:
         return not (errors > self.allowed).any()
 
-    def _cover(
+    def _stretch(
         self, errors: Array, functions: Sequence[Function], noise: Noise, samples: int
     ) -> bool:
         """Allow what jitter does to `functions`; say whether that covers `errors`."""
-        open_errors = np.where(errors > self.allowed, errors, 0.0)
-        self._allow(self._spread(open_errors, functions, noise, samples))
-        return not (errors > self.allowed).any()
+        if (is_open := errors > self.allowed).any():
+            self._allow(self._spread(np.where(is_open, errors, 0.0), functions, noise, samples))
+        return self._covers(errors)
 
     def _spread(
         self, needed: Array, functions: Sequence[Function], noise: Noise, samples: int
@@ -211,15 +214,20 @@ class Judge:
         return values.view(self.expected.dtype) if is_integer(values) else values
 
     def _magnitudes(self) -> Array:
-        return np.nan_to_num(np.abs(widen(self.expected)), nan=0.0, posinf=0.0)
+        sizes = np.asarray(np.abs(widen(self.expected)))
+        sizes[~np.isfinite(sizes)] = 0.0
+        return sizes
 
     def _allow_last_digits(self, dtype: np.dtype[np.generic]) -> None:
         if not is_integer(self.expected):
             roundoff, smallest, _ = limits_of_dtype(dtype)
-            self._allow(_LAST_DIGITS * roundoff * np.maximum(self._magnitudes(), smallest))
+            sizes = self._magnitudes()
+            np.maximum(sizes, smallest, out=sizes)
+            sizes *= _LAST_DIGITS * roundoff
+            self._allow(sizes)
 
-    def _allow(self, errors: Array) -> None:
-        np.maximum(self.allowed, errors, out=self.allowed)
+    def _allow(self, errors: Array, where: Array | bool = True) -> None:
+        np.maximum(self.allowed, errors, out=self.allowed, where=where)
 
 
 def _disturb(trial: Trial, function: Function, noise: Noise, seed: int) -> dict[str, Array]:
