@@ -4,6 +4,7 @@ from typing import Any
 
 from iree.compiler import ir as mlir
 from iree.compiler import passmanager
+from iree.compiler._mlir_libs import _mlir
 from iree.compiler.tools.binaries import find_tool
 
 __all__ = [
@@ -15,6 +16,10 @@ __all__ = [
     "passmanager",
     "walk",
 ]
+
+# Otherwise the first sight of a dialect imports its generated op classes. We use none of them,
+# and importing them takes longer than loading most files.
+_mlir.globals.dialect_search_modules = []
 
 
 def new_context() -> Any:
@@ -31,11 +36,7 @@ def opt_tool() -> str:
 
 
 def walk(root: Any) -> list[Any]:
-    """An operation and all inside it, in pre-order.
-
-    Iterating over a block instead would import the generated module of every dialect met,
-    which takes longer than loading most files.
-    """
+    """An operation and all inside it, in pre-order."""
     found: list[Any] = []
     advance = mlir.WalkResult.ADVANCE
 
