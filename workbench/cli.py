@@ -1,10 +1,13 @@
 """The `irwb` command. Each subcommand lives in `workbench.commands` and is imported on use."""
 
 import atexit
+import difflib
 import gc
 import importlib
 import pkgutil
+import re
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -31,6 +34,9 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not args or args[0] not in (*self.list_commands(ctx), "-h", "--help", "--version"):
+            if args and re.fullmatch("[a-z]{2,12}", args[0]) and not Path(args[0]).exists():
+                for close in difflib.get_close_matches(args[0], self.list_commands(ctx), n=1):
+                    ctx.fail(f"no command or file is named {args[0]!r}; did you mean {close!r}?")
             args = [_DEFAULT_COMMAND, *args]
         return super().parse_args(ctx, args)
 
@@ -42,6 +48,9 @@ class _Commands(click.Group):
             place = error.source or "irwb"
             click.echo(f"{place}: error: {error.cause}", err=True)
             status = _STATUS_OF_ERROR.get(type(error), Status.BAD_INPUT)
+        except MemoryError:
+            click.echo("irwb: error: there is not enough memory for this", err=True)
+            status = Status.UNCHECKED
         except KeyboardInterrupt:
             status = Status.INTERRUPTED
         sys.exit(int(status or Status.FINE))
@@ -54,6 +63,10 @@ def main() -> None:
 
     `irwb FILE [-p PIPELINE]` opens the terminal UI.
     """
+    collect_garbage_rarely()
+
+
+def collect_garbage_rarely() -> None:
     # Op graphs are large and live long. Searching them for garbage, at Python's default rate
     # and again at exit, would take a third of the time on a large module.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

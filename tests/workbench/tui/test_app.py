@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.tui_latency import Terminal
+from benchmarks.speed.terminal import Terminal
 from tests.workbench.tui.driver import driving
 from tests.workbench.tui.programs import SQUARES
 from workbench.tui import keys

@@ -1,0 +1,1 @@
+"""Sweeps, and the measurements of docs/performance.md: `python -m benchmarks --help`."""
