@@ -41,7 +41,7 @@ def _transform(view: Structured, line: str, results: int) -> list[Pass]:
         transform.yield
       }}
     }}"""
-    return [_Mark(view.op.id), TransformScript("tiling.mlir", script)]
+    return [_Mark(view.op.id), TransformScript("tiling.mlir", script, ())]
 
 
 def _choose(rng: Random, program: Snapshot, *, reducing: bool = False) -> Structured:

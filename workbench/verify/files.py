@@ -7,6 +7,7 @@ from pathlib import Path
 from ir.errors import InputError, Unsupported
 from ir.inputs.cases import parse_given
 from ir.load import is_dump_tree
+from passes.pipeline import Stage
 from workbench.status import Status
 from workbench.trace import Trace
 from workbench.verify.backend_check import chosen_backend
@@ -74,7 +75,10 @@ def verify_file(
     """Never raises for what is wrong with the file; the result says so instead."""
     started = time.perf_counter()
     try:
-        steps = verify_trace(Trace.open(path, pipeline, against), options, every_step=every_step)
+        trace = Trace.open(path, pipeline, against)
+        steps = verify_trace(trace, options, every_step=every_step)
+        if all(step.verdict is not Verdict.MISMATCH for step in steps):
+            _refuse_what_a_pass_refused(trace)
     except (InputError, Unsupported) as error:
         is_bad_input = isinstance(error, InputError)
         place = error.source or path
@@ -111,3 +115,9 @@ def _refuse_bad_options(verifier: Verifier) -> None:
         for name in checker.names(0):
             version = checker.version(0)
             parse_given(version.functions[name], checker.given(version, name))
+
+
+def _refuse_what_a_pass_refused(trace: Trace) -> None:
+    for index, stage in enumerate(trace.stages, 1):
+        if isinstance(stage, Stage) and isinstance(error := trace[index].error, InputError):
+            raise error

@@ -25,6 +25,7 @@ from workbench.verify.roundings import (
     foldable_values,
     is_inexact,
     limits_of,
+    may_sum,
     rounding_of,
 )
 
@@ -67,7 +68,7 @@ class Jitter:
             return compute(operands)
         if rounding is Rounding.REDUCTION:
             return self._reduce(op, operands, compute)
-        growth = self._growth(_composite_terms(operands)) if rounding is Rounding.COMPOSITE else 1
+        growth = self._growth(_composite_terms(operands)) if may_sum(op, rounding) else 1
         type = next(result.type for result in op.results if is_inexact(result.type))
         strength = self._strength(type) * growth
         disturbed = list(operands)

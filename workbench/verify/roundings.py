@@ -41,6 +41,7 @@ _COMPOSITES = re.compile(
     r"(torch|stablehlo|chlo|tosa)\..*|linalg\.softmax"
     r"|vector\.(contract|(multi_)?reduction|outerproduct|scan)"
 )
+_PLAIN_ARITHMETIC = re.compile(r"\.(add|r?sub(tract)?|mul(tiply)?|div(ide)?)($|\.)")
 _MOVING_COMPOSITES = re.compile(
     r"(^|[._])(const\w*|literal|reshape|view|(un)?squeeze|(un)?flatten|expand|broadcast|transpose"
     r"|permute|slice|select|where|gather|pad|cat|concat\w*|reverse|flip|clone|sort"
@@ -61,6 +62,11 @@ def rounding_of(op: Op) -> Rounding:
         return Rounding.NONE if _EXACT_FUNCTIONS.fullmatch(name) else Rounding.FUNCTION
     is_composite = _COMPOSITES.fullmatch(op.name) and not _MOVING_COMPOSITES.search(op.name)
     return Rounding.COMPOSITE if is_composite else Rounding.NONE
+
+
+def may_sum(op: Op, rounding: Rounding) -> bool:
+    """Whether a framework's op could hide a long sum."""
+    return rounding is Rounding.COMPOSITE and not _PLAIN_ARITHMETIC.search(op.name)
 
 
 def accumulates(yielded: Value) -> bool:

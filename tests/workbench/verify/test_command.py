@@ -70,3 +70,8 @@ def test_junit_counts_failures(irwb, tmp_path):
     report = ElementTree.parse(tmp_path / "out.xml").getroot()
     assert (report.get("tests"), report.get("failures")) == ("1", "1")
     assert "loses precision" in report.find(".//failure").get("message")
+
+
+def test_a_long_trace_folds_the_steps_that_changed_nothing(irwb):
+    result = irwb("verify", "two passes.mlir", "-p", "symbol-dce," * 11 + "fuse-var-mean")
+    assert result.stdout.splitlines()[2:] == ["    11 of the steps changed nothing"]

@@ -134,7 +134,9 @@ def matmul_in(accumulator):
 
 def test_an_accumulator_may_widen_but_not_narrow():
     assert judge(matmul_in("f16"), matmul_in("f32")).verdict == "rounding"
-    assert "loses precision" in judge(matmul_in("f32"), matmul_in("f16")).reason
+    narrowed = judge(matmul_in("f32"), matmul_in("f16"))
+    assert "loses precision" in narrowed.reason
+    assert narrowed.first_bad_op.name == "linalg.matmul"
 
 
 def test_a_large_element_does_not_hide_a_wrong_small_one():

@@ -253,3 +253,35 @@ def test_expectations_allow_any_order_and_no_more():
     (found,) = expectations(parse(linalg_sum(4096)), None, [x])
     assert compare(np.asarray(np.cumsum(x[::-1])[-1]), found.expected, found.allowed).ok
     assert not compare(np.asarray(x[1:].sum()), found.expected, found.allowed).ok
+
+
+def test_in_a_loop_the_op_that_departs_soonest_is_blamed():
+    def program(place):
+        return f"""func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {{
+          %zero = arith.constant 0 : index
+          %one = arith.constant 1 : index
+          %four = arith.constant 4 : index
+          %0 = scf.for %i = %zero to %four step %one iter_args(%t = %x) -> tensor<4xf32> {{
+            %next = arith.addi %i, %one : index
+            %old = tensor.extract %t[%i] : tensor<4xf32>
+            %new = math.exp %old : f32
+            %u = tensor.insert %new into %t[{place}] : tensor<4xf32>
+            scf.yield %u : tensor<4xf32> }}
+          return %0 : tensor<4xf32> }}"""
+
+    for place in ("%one", "%next"):
+        assert judge(program("%i"), program(place)).first_bad_op.name == "tensor.insert"
+
+
+def test_a_wrapper_is_given_what_the_function_behind_it_imports():
+    def program(op):
+        return f"""util.func private @inner(%view: !hal.buffer_view) -> !hal.buffer_view {{
+          %x = hal.tensor.import %view : !hal.buffer_view -> tensor<4xf32>
+          %y = math.{op} %x : tensor<4xf32>
+          %z = hal.tensor.export %y : tensor<4xf32> -> !hal.buffer_view
+          util.return %z : !hal.buffer_view }}
+        util.func public @main(%view: !hal.buffer_view) -> !hal.buffer_view {{
+          %0 = util.call @inner(%view) : (!hal.buffer_view) -> !hal.buffer_view
+          util.return %0 : !hal.buffer_view }}"""
+
+    assert judge(program("sin"), program("cos")).first_bad_op.name == "math.cos"
