@@ -129,6 +129,8 @@ def _title(trace: Trace, first: int, last: int) -> str:
     names = [Path(trace.path).name, *trace.names[1:]]
     if last == first + 1 and trace[last].stage:
         return names[last]
+    while last > first + 1 and not trace.changed(last):
+        last -= 1  # Name the last step that did something.
     return f"{names[first]} → {names[last]}"
 
 
