@@ -1,7 +1,9 @@
 """Rewrites that keep a program's meaning. Each gives the passes to run, for one program."""
 
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from random import Random
 
 from ir.snapshot import Snapshot
@@ -41,7 +43,9 @@ def _transform(view: Structured, line: str, results: int) -> list[Pass]:
         transform.yield
       }}
     }}"""
-    return [_Mark(view.op.id), TransformScript("tiling.mlir", script, ())]
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "tiling.mlir")).write_text(script)
+        return [_Mark(view.op.id), TransformScript.read(str(path))]
 
 
 def _choose(rng: Random, program: Snapshot, *, reducing: bool = False) -> Structured:
