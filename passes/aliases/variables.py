@@ -26,10 +26,15 @@ def callee_of(op: Op) -> str | None:
     return op.attributes.get(attribute) if attribute else None
 
 
+def module_of(op: Op) -> Op | None:
+    """The module in which the names that `op` uses are looked up."""
+    return next((outer for outer in op.ancestors() if outer.name == "builtin.module"), None)
+
+
 def variable_of(access: Op) -> Hashable:
     """What a read or an assign touches: a global's name, or a resource."""
     if access.dialect != "tf":
-        return str(access.attributes["global"])
+        return module_of(access), str(access.attributes["global"])
     resource = access.operands[0]
     handle = resource.producer
     if handle and handle.name == "tf.VarHandleOp" and handle.attributes.get("shared_name"):

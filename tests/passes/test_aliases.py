@@ -5,7 +5,8 @@ import pytest
 from ir.errors import InputError
 from ir.functions import functions
 from ir.load import load, parse
-from passes.aliases import MARK, MarkAliases
+from passes.aliases import MarkAliases
+from passes.aliases.marks import MARK
 from passes.base import apply
 
 T = "tensor<4xf32>"
@@ -82,6 +83,30 @@ def test_a_callee_that_reads_the_global_itself_is_not_marked_for_it():
     callee = f"%old = util.global.load @a : {T}\nreturn %old, %p : {T}, {T}"
     found, declined = marked(program(SWAP, "util", callee))
     assert found == {1: 0} and "old value" in declined
+
+
+def test_an_old_value_that_a_later_iteration_uses_is_not_overwritten():
+    loop = "%n = arith.constant 3 : index; scf.for %i = %n to %n step %n {"
+    found, declined = marked(program(f'%old = read a; {loop}; "x.use"(%old) : ({T}) -> (); {SWAP}; }}'))  # fmt: skip
+    assert found == {1: 0} and "old value" in declined
+
+
+def test_a_name_means_the_function_of_the_callers_own_module():
+    text = f"module @one {{ {program(SWAP, 'util')} }} module @two {{ {program('', 'util')} }}"
+    after = apply(MarkAliases(), parse(text)).after
+    steps = [function for function in functions(after.root) if function.name == "step"]
+    assert ["arg_attrs" in step.op.attributes for step in steps] == [True, False]
+
+
+def test_a_callee_may_return_from_a_block_other_than_its_last():
+    callee = f"cf.br ^last\n^leave: return %q, %p : {T}, {T}\n^last: cf.br ^leave"
+    assert marked(program(SWAP, "util", callee)) == ({0: 1, 1: 0}, "")
+
+
+def test_each_mark_is_a_rewrite_of_its_own():
+    before = parse(program(SWAP))
+    counts = [len(marks_in(apply(MarkAliases(), before, limit).after)) for limit in range(3)]
+    assert counts == [0, 1, 2]
 
 
 def test_results_are_followed_through_parallel_execute():
