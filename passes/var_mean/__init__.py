@@ -39,6 +39,9 @@ class FuseVarMean(Pass):
             if all(op.block for op in ops):
                 with rewriter.rewrite(_describe(group), *ops):
                     fuse(rewriter, group)
+        for op in dict.fromkeys(data.sum.op for group in groups for data in group.members):
+            if op.block and any(result.uses for result in op.results):
+                rewriter.note(f"{op.label} still reads the data, for its other results", op)
 
 
 def _describe(group: Group) -> str:

@@ -37,13 +37,17 @@ class Element:
 
     @property
     def op(self) -> Op | None:
-        """The scalar op that computes this, if there is one."""
-        return self.value.producer if self.value.type.kind == "scalar" else None
+        """The scalar or element-wise op that computes this, if there is one."""
+        op = self.value.producer
+        is_elementwise = op is not None and op.dialect in ("arith", "math")
+        return op if is_elementwise or self.value.type.kind == "scalar" else None
 
     def operands_of(self, *names: str) -> list["Element"]:
         """The operands, if one of the named scalar ops computes this; otherwise none."""
         if self.op is None or self.op.name not in names:
             return []
+        if self.value.type.kind == "tensor":
+            return [Element(operand, self.index) for operand in self.op.operands]
         return [self.beside(operand) for operand in self.op.operands]
 
     def beside(self, other: Value) -> "Element":
@@ -88,13 +92,16 @@ class Tracer:
 
     def path(self, element: Element, *, rounding: bool = False) -> Iterator[Element]:
         """The element and every earlier copy of it. With `rounding`, narrowing is a copy too."""
+        conversions = ("arith.extf", "arith.truncf") if rounding else ("arith.extf",)
         current: Element | None = element
         while current:
             yield current
-            if current.value.type.kind == "tensor":
+            if operands := current.operands_of(*conversions):
+                current = operands[0]
+            elif current.value.type.kind == "tensor":
                 current = self._behind_tensor(current)
             else:
-                current = self._behind_scalar(current, rounding)
+                current = self._behind_scalar(current)
 
     def origin(self, element: Element, *, rounding: bool = False) -> Element:
         *_, last = self.path(element, rounding=rounding)
@@ -151,7 +158,7 @@ class Tracer:
             return [(part, 1) for part in factor.operands_of("arith.muli", *_INTEGER_CASTS)]
         return [(part, 1) for part in factor.operands_of(*names)]
 
-    def _behind_scalar(self, element: Element, rounding: bool) -> Element | None:
+    def _behind_scalar(self, element: Element) -> Element | None:
         owner = element.value.owner
         if not isinstance(owner, Op):
             view = structured(owner.parent)
@@ -159,8 +166,6 @@ class Tracer:
                 return None
             position = element.value.index
             return read(view.op.operands[position], view.maps[position], element.index)
-        if operands := element.operands_of("arith.extf", *(["arith.truncf"] if rounding else [])):
-            return operands[0]
         if operands := element.operands_of("tensor.extract"):
             return self._extracted(operands[0].value, operands[1:])
         return None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from ir.model import Op, Value
-from passes.var_mean.dataflow import Element, Extent, Product
+from passes.var_mean.dataflow import Element, Extent, Product, Tracer
 from passes.var_mean.sums import Data, Sum, sums_of
 
 _WIDEST_FLOAT = 64
@@ -35,7 +35,8 @@ def find(root: Op) -> tuple[list[Group], list[tuple[Op, str]]]:
         try:
             variance = _variance(found, sums)
         except Declined as reason:
-            near_misses.append((found.op, str(reason)))
+            if not _is_single_pass(found, sums):
+                near_misses.append((found.op, str(reason)))
             continue
         data = variance or _plain(found)
         if data and not _obstacle(data):
@@ -45,6 +46,12 @@ def find(root: Op) -> tuple[list[Group], list[tuple[Op, str]]]:
     return [group for group in groups.values() if group.variances], near_misses
 
 
+def _is_single_pass(found: Sum, sums: dict[Value, Sum]) -> bool:
+    """Whether the op also sums what it squares, as this pass's own result does."""
+    siblings = (sums[result].term for result in found.op.results if result in sums)
+    return tuple(_factors(found)[:1]) in siblings
+
+
 def _plain(found: Sum) -> Data | None:
     return found.data(found.term[0]) if len(found.term) == 1 else None
 
@@ -52,10 +59,13 @@ def _plain(found: Sum) -> Data | None:
 def _variance(found: Sum, sums: dict[Value, Sum]) -> Data | None:
     """The data whose variance this is; None if it does not even square a difference."""
     tracer = found.tracer
-    differences = [
-        tracer.origin(factor, rounding=True).operands_of("arith.subf") for factor in _factors(found)
-    ]
+    differences = [_difference(tracer, factor) for factor in _factors(found)]
     if not differences or not all(differences):
+        parts = tracer.product(*found.term).unknowns.items()
+        if any(
+            n == 2 and isinstance(part, Element) and _difference(tracer, part) for part, n in parts
+        ):
+            raise Declined("each square is scaled or weighted before it is added")
         return None
     first, second = ([tracer.origin(side) for side in sides] for sides in differences)
     if first != second:
@@ -77,8 +87,25 @@ def _variance(found: Sum, sums: dict[Value, Sum]) -> Data | None:
     return data
 
 
+def _difference(tracer: Tracer, element: Element) -> list[Element]:
+    """The two sides of `a - b` or of `a + (-b)`; otherwise none."""
+    element = tracer.origin(element, rounding=True)
+    addends = element.operands_of("arith.addf")
+    for kept, other in zip(addends, reversed(addends), strict=True):
+        if negated := tracer.origin(other).operands_of("arith.negf"):
+            return [kept, *negated]
+    return element.operands_of("arith.subf")
+
+
 def _factors(found: Sum) -> list[Element]:
-    """The two factors of the term, if it is a product or a square."""
+    """The two factors of the term, if it is a product or a square. A square ignores signs."""
+    factors = [found.tracer.origin(factor, rounding=True) for factor in _written_factors(found)]
+    if factors and factors[0] == factors[1]:
+        return factors[0].operands_of("math.absf") * 2 or factors
+    return factors
+
+
+def _written_factors(found: Sum) -> list[Element]:
     if len(found.term) == 2:
         return list(found.term)
     term = found.tracer.origin(found.term[0], rounding=True)

@@ -202,3 +202,69 @@ def test_iree_compiles_the_result_and_agrees(dynamic):
     np.testing.assert_allclose(
         run_with_iree(after.text, "stats", [x, x]), run(after, x), rtol=2**-23
     )
+
+
+ON_TENSORS = """
+func.func @f(%x: tensor<3x4xf32>) -> tensor<3xf32> {
+  %zeros = arith.constant dense<0.0> : tensor<3xf32>
+  %four = arith.constant dense<4.0> : tensor<3xf32>
+  %sum = linalg.reduce { arith.addf } ins(%x : tensor<3x4xf32>) outs(%zeros : tensor<3xf32>) dimensions = [1]
+  %mean = arith.divf %sum, %four : tensor<3xf32>
+  %c = linalg.broadcast ins(%mean : tensor<3xf32>) outs(%x : tensor<3x4xf32>) dimensions = [1]
+  TERM
+  %squares = linalg.reduce { arith.addf } ins(%term : tensor<3x4xf32>) outs(%zeros : tensor<3xf32>) dimensions = [1]
+  return %squares : tensor<3xf32>
+}"""
+
+
+def with_term(lines):
+    return ON_TENSORS.replace("TERM", "\n".join(f"{n} : tensor<3x4xf32>" for n in lines.split(";")))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "%d = arith.subf %x, %c; %term = arith.mulf %d, %d",
+        "%n = arith.negf %c; %d = arith.addf %n, %x; %term = arith.mulf %d, %d",
+        "%d = arith.subf %x, %c; %a = math.absf %d; %term = arith.mulf %a, %a",
+    ],
+)
+def test_other_spellings_of_a_squared_distance(lines):
+    x = normal((3, 4), mean=3)
+    after = fused(with_term(lines))
+    assert len(reductions(after)) == 1
+    np.testing.assert_allclose(run(after, x)[0], 4 * x.astype(np.float64).var(axis=1), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("lines", "reasons"),
+    [
+        ("%s = arith.mulf %d, %d; %term = arith.mulf %s, %x", ["scaled or weighted"]),
+        ("%a = math.absf %d; %term = arith.mulf %a, %d", []),
+    ],
+)
+def test_a_term_that_is_not_just_the_square_is_left_alone(lines, reasons):
+    before = parse(with_term(f"%d = arith.subf %x, %c; {lines}"))
+    outcome = apply(FuseVarMean(), before)
+    assert outcome.after is before
+    assert all(r in remark.message for r, remark in zip(reasons, outcome.remarks, strict=True))
+
+
+def test_a_sum_that_stays_for_its_other_results_is_noted():
+    both = """%sum, %top = linalg.reduce ins(%x, %x : tensor<3x4xf32>, tensor<3x4xf32>)
+      outs(%zeros, %zeros : tensor<3xf32>, tensor<3xf32>) dimensions = [1]
+      (%a: f32, %b: f32, %s: f32, %t: f32) {
+        %add = arith.addf %a, %s : f32
+        %max = arith.maximumf %b, %t : f32
+        linalg.yield %add, %max : f32, f32
+      } //"""
+    text = with_term("%d = arith.subf %x, %c; %term = arith.mulf %d, %d").replace("%sum =", both)
+    text = text.replace(
+        "return %squares", "%r = arith.addf %squares, %top : tensor<3xf32> return %r"
+    )
+    applied, note = apply(FuseVarMean(), parse(text)).remarks
+    assert applied.kind == "applied" and "still reads the data" in note.message
+
+
+def test_its_own_result_is_left_alone_without_a_remark():
+    assert not apply(FuseVarMean(), fused(SQUARE)).remarks
