@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from ir.model import Op
 from passes.base import Pass, Rewriter
 from passes.nested_slices.consumers import fuse_consumer
+from passes.nested_slices.moves import computes
 from passes.nested_slices.producers import ProducerFusion
 
 
@@ -32,7 +33,7 @@ class FuseNestedSlices(Pass):
             return
         # Consumers go first, since the operands that they bring along have producers too.
         for op in _tensor_ops(rewriter.root):
-            if op.block and op.dialect == "linalg":
+            if op.block and computes(op):
                 fuse_consumer(rewriter, op)
         producers = ProducerFusion(rewriter)
         for op in reversed(_tensor_ops(rewriter.root)):
@@ -41,6 +42,6 @@ class FuseNestedSlices(Pass):
 
 
 def _tensor_ops(root: Op) -> list[Op]:
-    """The linalg and tensor ops that make tensors, in program order."""
-    found = (op for op in root.walk() if op.dialect in ("linalg", "tensor") and op.results)
+    """The ops that compute or view tensors, in program order."""
+    found = (op for op in root.walk() if op.results and (computes(op) or op.dialect == "tensor"))
     return [op for op in found if op.results[0].type.kind == "tensor"]

@@ -1,6 +1,7 @@
 """Prove that a loop's tiles cover a tensor once: none is missed, and none is visited again."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ir.model import Op, Value
 from passes.nested_slices.wording import describe, level_name
@@ -24,10 +25,16 @@ def check_covers_once(region: Region, loops: Sequence[Op], tensor: Value) -> Non
     union = region
     for loop in reversed(loops):
         union = _sweep_loop(union, loop, tensor)
-    if union != whole(tensor):
+    if _unclamped(union) != _unclamped(whole(tensor)):
         raise Obstacle(
-            f"its tiles add up to {describe(union)}, which is not known to be the whole tensor"
+            f"its tiles add up to {describe(union)}, which is not known to be the whole tensor, "
+            f"{describe(whole(tensor))}"
         )
+
+
+def _unclamped(region: Region) -> Region:
+    """No tensor has a negative size, so a clamp makes no difference to being all of one."""
+    return tuple(replace(part, size=part.size.unclamped()) for part in region)
 
 
 def widen(region: Region, loop: Op, tensor: Value) -> Region:
@@ -92,6 +99,8 @@ def _sweep_region(region: Region, counter: Counter, tensor: Value) -> Region | N
 
 def _sweep(part: Span, counter: Counter, limit: Index) -> Span | None:
     """The union of a span over a counter, if its instances fit together without gap or overlap."""
+    if union := _sweep_shares(part, counter):
+        return union
     weight = part.offset.terms.get(counter.value, 0)
     base = part.offset - Index.of(counter.value) * weight
     if weight < 0 and counter.trips and not part.size.mentions(counter.value):
@@ -113,6 +122,34 @@ def _sweep(part: Span, counter: Counter, limit: Index) -> Span | None:
     if stride == ONE and advance == part.size and (counter.step == 1 or start + distance == limit):
         return span(start, distance)
     return None
+
+
+def _sweep_shares(part: Span, counter: Counter) -> Span | None:
+    """As `_sweep`, for tile number i at `i * share`, of size `min(share, end - offset)`.
+
+    The share may be dynamic. There may be spare tiles if the size is clamped, which empties them.
+    """
+    options, number = part.size.unclamped().options(), Index.of(counter.value)
+    shares = [option for option in options if not option.mentions(counter.value)]
+    is_numbered = counter.lower == 0 and counter.step == 1
+    if not is_numbered or part.stride != ONE or (len(options), len(shares)) != (2, 1):
+        return None
+    (share,) = shares
+    (rest,) = (option for option in options if option != share)
+    for skipped in (number * share, share * number):
+        start, length = part.offset - skipped, rest + skipped
+        if not start.mentions(counter.value) and not length.mentions(counter.value):
+            return span(start, length) if _has_enough(part, counter, share, length) else None
+    return None
+
+
+def _has_enough(part: Span, counter: Counter, share: Index, length: Index) -> bool:
+    """Whether the loop's tiles reach the end, and none of them has a negative size."""
+    if counter.upper == divide("ceildiv", length, share):
+        return True
+    spare = (counter.upper * share - length).static
+    reaches_end = share == divide("ceildiv", length, counter.upper) or (spare or 0) > 0
+    return reaches_end and part.size.unclamped() != part.size
 
 
 def _sweep_ragged(

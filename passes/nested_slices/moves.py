@@ -18,6 +18,7 @@ from passes.tiling.tiles import Obstacle, Tile, structured_tile
 
 Plan = TypeVar("Plan")
 RESHAPES = ("tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape")
+_COMPUTING_TENSOR_OPS = ("tensor.pad", "tensor.concat", "tensor.generate")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,12 @@ class Stop:
     def report(self, rewriter: Rewriter, op: Op) -> None:
         place = f"stays {place_name(op)} and does not enter {level_name(self.loop)}"
         rewriter.decline(f"{op.label} {place}: {self.cause}", op, self.loop)
+
+
+def computes(op: Op) -> bool:
+    """Whether `op` makes new elements, rather than a view, a constant or an updated tensor."""
+    is_elementwise = op.dialect in ("arith", "math") and bool(op.operands)
+    return op.dialect == "linalg" or is_elementwise or op.name in _COMPUTING_TENSOR_OPS
 
 
 def tile_of(op: Op, position: int, region: Region) -> Tile:

@@ -6,7 +6,14 @@ from ir.editor import Editor
 from ir.model import Op, Value
 from passes.base import Rewriter
 from passes.nested_slices.explicit import make_explicit
-from passes.nested_slices.moves import RESHAPES, Piece, Stop, erase_with_feeders, release_shape
+from passes.nested_slices.moves import (
+    RESHAPES,
+    Piece,
+    Stop,
+    computes,
+    erase_with_feeders,
+    release_shape,
+)
 from passes.nested_slices.producer_plans import plan_producer
 from passes.nested_slices.sites import CarriedSite, SliceSite, find_uses, loops_between
 from passes.nested_slices.wording import level_name
@@ -15,8 +22,6 @@ from passes.tiling.cloning import emit_tile
 from passes.tiling.loops import ancestor_in, carry_through
 from passes.tiling.regions import region_of
 from passes.tiling.tiles import init_position, is_tileable
-
-_COMPUTING_TENSOR_OPS = ("tensor.pad", "tensor.concat", "tensor.generate")
 
 
 @dataclass
@@ -64,8 +69,11 @@ class ProducerFusion:
 
     def _report_untileable(self, op: Op) -> None:
         source = op.operands[0].producer if op.name in RESHAPES else op
-        computes = source and (source.dialect == "linalg" or source.name in _COMPUTING_TENSOR_OPS)
-        if computes and all(result.type.kind == "tensor" for result in op.results):
+        if (
+            source
+            and computes(source)
+            and all(result.type.kind == "tensor" for result in op.results)
+        ):
             loops = [loop for read in find_uses(op).reads for loop in loops_between(op, read.op)]
             if loops:
                 Stop(loops[0], f"there is no rule for tiling this {op.name}").report(

@@ -105,6 +105,8 @@ def plan_read(producer: Op, read: Read) -> SliceSite | Stop:
     around = _around(producer, read.op)
     loops = [op for op in around if is_loop(op)]
     anchor, stop = read.op, None
+    if producer.parent in around:
+        return Stop(loops[-1], "its slice stands in another block, which may run many times")
     for op in around:
         if not is_loop(op) and op.name != "scf.if":
             return Stop(loops[-1], f"its slice stands inside {op.label}, which may run many times")

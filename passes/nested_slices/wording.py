@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ir.model import Op, Value
-from passes.tiling.index import Atom, Index, Minimum, Operation, Size
+from passes.tiling.index import Atom, Clamped, Index, Minimum, Operation, Size
 from passes.tiling.loops import bounds, enclosing_loops, loop_counted_by
 from passes.tiling.regions import ONE, Region
 
@@ -48,6 +48,8 @@ def _atom(atom: Atom) -> str:
             return f"dim({_value(tensor)}, {axis})"
         case Minimum(options):
             return f"min({_list(options)})"
+        case Clamped(index):
+            return f"max(0, {_sum(index)})"
         case Operation(operator, left, right):
             return f"({_factor(left)} {operator} {_factor(right)})"
     return _value(atom)

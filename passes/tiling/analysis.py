@@ -8,7 +8,7 @@ from fractions import Fraction
 from ir.affine import Binary, Dim, Expr, Symbol
 from ir.model import Op, Value
 from ir.structured import structured
-from passes.tiling.index import Atom, Index, Minimum, Size, minimum, operation
+from passes.tiling.index import Atom, Clamped, Index, Minimum, Size, clamped, minimum, operation
 from passes.tiling.loops import Carried, bounds, loop_counted_by, mixed
 
 _OPERATORS = {
@@ -104,8 +104,8 @@ def is_multiple(index: Index, factor: int) -> bool:
     return _Reader().divisor(index) % factor == 0
 
 
-def divide(operator: str, index: Index, factor: int) -> Index:
-    return _Reader().apply(operator, index, Index(factor))
+def divide(operator: str, index: Index, factor: Index | int) -> Index:
+    return _Reader().apply(operator, index, Index(0) + factor)
 
 
 class _Reader:
@@ -129,18 +129,27 @@ class _Reader:
             tensor, axis = op.operands[0], _constant(op.operands[1])
             in_range = axis is not None and 0 <= axis < tensor.type.rank
             return self.size(tensor, axis or 0) if in_range else None
-        if op.name in ("affine.apply", "affine.min"):
-            map, operands = op.attributes["map"], [self.index(value) for value in op.operands]
-            dims, symbols = operands[: map.dims], operands[map.dims :]
-            return minimum(self._affine(result, dims, symbols) for result in map.results)
-        if op.name == "arith.minsi":
-            return minimum(self.index(value) for value in op.operands)
+        if op.name in ("affine.apply", "affine.min", "arith.minsi"):
+            return minimum(self._options(op))
+        if op.name in ("affine.max", "arith.maxsi"):
+            options = self._options(op)
+            is_clamp = len(options) == 2 and Index(0) in options
+            return clamped(options[0] + options[1]) if is_clamp else None
         if op.name == "arith.subi":
             return self.index(op.operands[0]) - self.index(op.operands[1])
         if op.name in _OPERATORS:
             left, right = (self.index(value) for value in op.operands)
             return self.apply(_OPERATORS[op.name], left, right)
         return None
+
+    def _options(self, op: Op) -> list[Index]:
+        """What a minimum or a maximum chooses from."""
+        operands = [self.index(value) for value in op.operands]
+        if op.dialect == "arith":
+            return operands
+        map = op.attributes["map"]
+        dims, symbols = operands[: map.dims], operands[map.dims :]
+        return [self._affine(result, dims, symbols) for result in map.results]
 
     def _affine(self, expr: Expr, dims: list[Index], symbols: list[Index]) -> Index:
         match expr:
@@ -179,6 +188,8 @@ class _Reader:
     def _atom_divisor(self, atom: Atom) -> int:
         if isinstance(atom, Minimum):
             return math.gcd(*map(self.divisor, atom.options))
+        if isinstance(atom, Clamped):
+            return self.divisor(atom.index)
         if isinstance(atom, Value) and self._budget > 0 and (loop := loop_counted_by(atom)):
             row = bounds(loop)[atom.index]
             return math.gcd(self.divisor(self.index(row.lower)), self.divisor(self.index(row.step)))

@@ -8,7 +8,7 @@ from ir.editor import Editor
 from ir.model import Op, Value
 from ir.types import Type
 from passes.tiling.analysis import index_of
-from passes.tiling.index import Atom, Index, Minimum, Operation, Size
+from passes.tiling.index import Atom, Clamped, Index, Minimum, Operation, Size
 from passes.tiling.loops import Carried
 from passes.tiling.regions import ONE, ZERO, Region, tile_type, whole
 
@@ -57,9 +57,11 @@ class Builder:
                 return self.emit(f"tensor.dim %tensor, %axis : {tensor.type}", uses, "index")
             case Minimum(options):
                 return self._affine("min", options)
+            case Clamped(inner):
+                return self._affine("max", [ZERO, inner])
             case Operation(operator, left, right):
-                second = "s1" if right.static is None else right.static
-                text = f"affine.apply affine_map<()[s0, s1] -> (s0 {operator} {second})>()[%a, %b]"
+                second = "s0" if right.static is None else right.static
+                text = f"affine.apply affine_map<(d0)[s0] -> (d0 {operator} {second})>(%a)[%b]"
                 return self.emit(text, {"a": self.index(left), "b": self.index(right)}, "index")
         return atom
 

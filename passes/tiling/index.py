@@ -31,6 +31,13 @@ class Minimum:
 
 
 @dataclass(frozen=True)
+class Clamped:
+    """`max(0, index)`: the size of a tile that is empty for a spare thread."""
+
+    index: Index
+
+
+@dataclass(frozen=True)
 class Operation:
     """A product, quotient or remainder that is not linear."""
 
@@ -39,7 +46,7 @@ class Operation:
     right: Index
 
 
-Atom = Value | Size | Minimum | Operation
+Atom = Value | Size | Minimum | Clamped | Operation
 
 
 class Index:
@@ -98,6 +105,11 @@ class Index:
                 return tuple(option * weight + rest for option in atom.options)
         return (self,)
 
+    def unclamped(self) -> Index:
+        """`a`, if this is `max(0, a)`; otherwise itself."""
+        atom = next(iter(self.terms), None)
+        return atom.index if isinstance(atom, Clamped) and self == Index.of(atom) else self
+
     def values(self) -> Iterator[Value]:
         """The SSA values that it is computed from."""
         for atom in self.terms:
@@ -107,6 +119,8 @@ class Index:
                 case Minimum(options):
                     for option in options:
                         yield from option.values()
+                case Clamped(index):
+                    yield from index.values()
                 case Operation(_, left, right):
                     yield from left.values()
                     yield from right.values()
@@ -126,6 +140,14 @@ def minimum(options: Iterable[Index]) -> Index:
             least[varying] = option
     kept = tuple(least.values())
     return kept[0] if len(kept) == 1 else Index.of(Minimum(kept, frozenset(kept)))
+
+
+def clamped(index: Index) -> Index:
+    """`max(0, index)`."""
+    if index.static is not None:
+        return Index(max(0, index.static))
+    is_size = all(isinstance(a, Size | Clamped) and weight > 0 for a, weight in index.terms.items())
+    return index if is_size and index.constant >= 0 else Index.of(Clamped(index))
 
 
 def operation(operator: str, left: Index, right: Index) -> Index:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ir.model import Op
 from passes.tiling.analysis import divide, is_multiple
 from passes.tiling.index import minimum
-from passes.tiling.regions import ONE, Region, Span, shape_text, span, whole
+from passes.tiling.regions import ONE, Region, Span, clipped, shape_text, span, whole
 from passes.tiling.tiles import Obstacle, Tile
 
 
@@ -60,9 +60,12 @@ class _Packing:
                 if part.stride != ONE:
                     raise Obstacle("a strided tile skips inner tiles, which no slice can do")
                 offset, size = part.offset * inner, part.size * inner
-                if not is_multiple(full.size, inner):
-                    size = minimum([*size.options(), full.size - offset])
-                region[axis] = span(offset, size)
+                if is_multiple(full.size, inner):
+                    region[axis] = span(offset, size)
+                elif part.may_be_empty:
+                    region[axis] = clipped(span(offset, size), full.size)
+                else:
+                    region[axis] = span(offset, minimum([*size.options(), full.size - offset]))
         return tuple(region)
 
     def _split(self, region: Region, where: str) -> Obstacle:
@@ -75,7 +78,6 @@ class _Packing:
 
 def _is_aligned(part: Span, full: Span, inner: int) -> bool:
     """Whether the span starts at an inner tile, and ends with one or with the tensor."""
-    ends = (
-        is_multiple(size, inner) or part.offset + size == full.size for size in part.size.options()
-    )
+    sizes = part.size.unclamped().options()
+    ends = (is_multiple(size, inner) or part.offset + size == full.size for size in sizes)
     return part.stride == ONE and is_multiple(part.offset, inner) and all(ends)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from ir.model import Op, Value
 from ir.types import Type, tensor_type
 from passes.tiling.analysis import index_of, kept_axes, size_of, slice_operands
-from passes.tiling.index import Index
+from passes.tiling.index import Index, Minimum, clamped, minimum
 
 ZERO, ONE = Index(0), Index(1)
 
@@ -23,6 +23,11 @@ class Span:
     dropped: bool = field(default=False, compare=False)
     """Whether a rank-reducing slice leaves this unit axis out."""
 
+    @property
+    def may_be_empty(self) -> bool:
+        """As a spare thread's tile is. A ragged tile is not, or its loop would have ended."""
+        return any(not isinstance(atom, Minimum) for atom in self.size.terms)
+
     def values(self) -> Iterator[Value]:
         for index in (self.offset, self.size, self.stride):
             yield from index.values()
@@ -37,6 +42,11 @@ Region = tuple[Span, ...]
 def span(offset: Index, size: Index, stride: Index = ONE) -> Span:
     """A span whose type is as static as its size."""
     return Span(offset, size, stride, size.static)
+
+
+def clipped(part: Span, limit: Index) -> Span:
+    """What lies of `part` before `limit`. An empty tile may start past the tensor's end."""
+    return span(part.offset, clamped(minimum([*part.size.options(), limit - part.offset])))
 
 
 def whole_axis(tensor: Value, axis: int) -> Span:

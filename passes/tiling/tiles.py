@@ -10,7 +10,7 @@ from ir.structured import Structured, structured
 from ir.types import tensor_type
 from passes.tiling.analysis import size_of
 from passes.tiling.index import Index
-from passes.tiling.regions import ONE, Region, Span, shape_text, span, whole_axis
+from passes.tiling.regions import ONE, Region, Span, clipped, shape_text, span, whole_axis
 
 PACKING_OPS = ("linalg.pack", "linalg.unpack")
 
@@ -135,7 +135,9 @@ def operand_region(
         elif isinstance(expr, Dim):
             region.append(loops[expr.position])
         else:
-            region.append(_window(view, expr, loops))
+            window = _window(view, expr, loops)
+            clip = any(loops[loop].may_be_empty for loop in loops_in(expr) & loops.keys())
+            region.append(clipped(window, size_of(operand, axis)) if clip else window)
     return tuple(region)
 
 
