@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ir.editor import is_pure
 from ir.model import Block, Op, Value
 from ir.structured import Structured, structured
-from passes.tiling.loops import uses_within
+from passes.tiling.loops import ancestor_in, uses_within
 from passes.tiling.tiles import is_overwritten, is_tileable
 
 ATTRIBUTE = "irwb.compute_at"
@@ -24,8 +24,9 @@ class Use(NamedTuple):
 
 
 class Flow:
-    """The dependences between the ops of one block. What a region uses, its op uses.
+    """The dependences between the ops of one block.
 
+    What a region uses, its op uses; what a later block uses, the terminator uses.
     Asking for a result's shape is no use of the op that computes it: its init has that shape too.
     """
 
@@ -41,6 +42,10 @@ class Flow:
                 for result, init in zip(op.results, view.inits, strict=True):
                     self.shape_origins[result] = self.shape_origins.get(init, init)
             self._add_uses(op)
+        for op in self.views:
+            for result in op.results:
+                if any(ancestor_in(block, user) is None for user in result.users):
+                    self._add(Use(result, op, block.terminator, None))
 
     def _add_uses(self, op: Op) -> None:
         for user, position, value in uses_within(op):
@@ -48,9 +53,11 @@ class Flow:
             if value in self.shape_origins and is_shape_use(user, position):
                 value, is_operand = self.shape_origins[value], False
             if (maker := value.producer) and maker.block is op.block:
-                use = Use(value, maker, op, position if is_operand else None)
-                self.uses_of[maker].append(use)
-                self.uses_by[op].append(use)
+                self._add(Use(value, maker, op, position if is_operand else None))
+
+    def _add(self, use: Use) -> None:
+        self.uses_of[use.maker].append(use)
+        self.uses_by[use.user].append(use)
 
     def consumers(self, op: Op) -> list[Use]:
         """The uses of `op` by ops that could share a loop with it."""
@@ -91,4 +98,4 @@ def _defines_before_use(block: Block) -> bool:
 
 
 def is_annotated(block: Block) -> bool:
-    return any(op.dialect == "linalg" and ATTRIBUTE in op.attributes for op in block.ops)
+    return any(ATTRIBUTE in op.attributes for op in block.ops)

@@ -216,3 +216,16 @@ def test_a_graph_region_with_a_cycle_is_left_alone():
     op = "{} = linalg.copy {{irwb.compute_at = 1}} ins({} : tensor<?xf32>) outs({} : tensor<?xf32>) -> tensor<?xf32>\n"
     steps = run_passes(op.format("%a", "%b", "%b") + op.format("%b", "%a", "%a"), BOTH)
     assert not any(step.changed for step in steps)
+
+
+def test_an_inlined_value_that_a_later_block_uses_is_assembled_for_it():
+    text = program("%t negf %x 2", "%y addf %t %x 0", result="%t")
+    _, lowered = lower(text.replace("return", "cf.br ^next\n^next: return"))
+    assert [depth for depth, _ in places(lowered.after, "linalg.map")] == [2, 2]
+
+
+def test_a_position_on_an_op_without_loops_is_reported():
+    line = f"%t = arith.negf %x {{{ATTRIBUTE} = 1}} : tensor<4x5xf32>\n"
+    text = program("%y addf %t %x 0").replace(f" {{{ATTRIBUTE} = 0}}", "")
+    _, lowered = lower(text.replace("%y =", f"{line}%y ="))
+    assert "it is not a structured op" in messages(lowered, "declined")[0]
