@@ -103,3 +103,8 @@ def test_sizes_that_depend_on_each_other_shrink_together(op, source, result, exp
     source, result = f"tensor<{source}xf32>", f"tensor<{result}xf32>"
     text = f"func.func @f(%x: {source}) -> {result} {{ %0 = {op.format(source, result)} return %0 : {result} }}"
     assert any(expected in smaller for smaller in with_smaller_size(parse(text), 7))
+
+
+def test_a_name_that_looks_like_a_shape_is_left_alone():
+    smallest = next(with_smaller_size(parse(CHAIN.replace("@f", "@f_2x64xf32")), 64))
+    assert "@f_2x64xf32(%arg0: tensor<1xf32>" in smallest

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 
 from ir.snapshot import Snapshot
 
+_A_NAME = r'(?P<name>[@%][\w$.]+|"[^"]*")'
 _IN_A_TYPE = r"(?<=[<x])\d+(?=x)|(?<=vtensor<\[)[\d,?]+"
 _IN_A_LIST = r"(?<=[\[ ])\d+(?=[,\]])"
 _AS_A_CONSTANT = r"(?<=constant )\d+(?= : index)|(?<=constant\.int )\d+"
 _PLACES = [
-    re.compile(_IN_A_TYPE),
-    re.compile(f"{_IN_A_TYPE}|{_IN_A_LIST}"),
-    re.compile(f"{_IN_A_TYPE}|{_IN_A_LIST}|{_AS_A_CONSTANT}"),
+    re.compile(f"{_A_NAME}|{_IN_A_TYPE}"),
+    re.compile(f"{_A_NAME}|{_IN_A_TYPE}|{_IN_A_LIST}"),
+    re.compile(f"{_A_NAME}|{_IN_A_TYPE}|{_IN_A_LIST}|{_AS_A_CONSTANT}"),
 ]
 
 
@@ -44,4 +45,4 @@ def _respelled(text: str, places: re.Pattern[str], new: dict[int, int]) -> str:
     def number(match: re.Match[str]) -> str:
         return str(new.get(int(match[0]), match[0]))
 
-    return places.sub(lambda place: re.sub(r"\d+", number, place[0]), text)
+    return places.sub(lambda place: place["name"] or re.sub(r"\d+", number, place[0]), text)
