@@ -2,7 +2,9 @@
 
 import importlib
 import os
+import sys
 from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,8 +13,11 @@ from ir.errors import WorkbenchError
 from ir.isolation import CAN_FORK, Child, Crashed, wait_for_any
 from workbench.verify import FileVerdict
 
-# Most files need these. Imported before forking, they are paid for once and not once per file.
-_PRELOADED = ("ml_dtypes", "numpy.random", "ir.reference.frontends", "ir.text.upgrade", "ir.diff")
+# Importing these starts no thread and touches no device, so it is safe to fork afterwards.
+_SAFE_TO_PRELOAD = ("ir", "passes", "gpu", "workbench", "numpy", "ml_dtypes", "encodings")
+
+_Answer = tuple[FileVerdict, list[str]]
+"""A file's result, and the modules that had to be imported for it."""
 
 
 @dataclass(frozen=True)
@@ -33,21 +38,21 @@ def run_batch(
         return
     jobs = max(1, min(limits.jobs or cores(), len(paths)))
     gigabytes = limits.gigabytes or _installed_gigabytes() / jobs
-    for module in _PRELOADED if len(paths) > jobs else ():
-        importlib.import_module(module)
     waiting = list(reversed(paths))
-    running: dict[Child[FileVerdict], str] = {}
+    running: dict[Child[_Answer], str] = {}
     try:
         while waiting or running:
             while waiting and len(running) < jobs:
                 path = waiting.pop()
-                work = partial(_within_memory, verify, path, gigabytes)
+                work = partial(_answer, verify, path, gigabytes)
                 running[Child(work, limits.seconds, as_group=True)] = path
             child = wait_for_any(running)
-            result = _result_of(child, running[child])
+            result, imported = _result_of(child, running[child])
             child.close()
             del running[child]
             yield result
+            if waiting:
+                _preload(imported)
     finally:
         for child in running:
             child.close()
@@ -57,6 +62,20 @@ def in_order(paths: list[str], results: Iterable[FileVerdict]) -> list[FileVerdi
     """A result for every path; one that has none was never reached."""
     found = {result.path: result for result in results}
     return [found.get(path) or _unchecked(path, "the run was interrupted") for path in paths]
+
+
+def _answer(verify: Callable[[str], FileVerdict], path: str, gigabytes: float) -> _Answer:
+    known = set(sys.modules)
+    result = _within_memory(verify, path, gigabytes)
+    return result, [module for module in sys.modules if module not in known]
+
+
+def _preload(modules: list[str]) -> None:
+    """What one file needed, others will. Imported before forking, it is paid for only once."""
+    for module in modules:
+        if module.partition(".")[0] in _SAFE_TO_PRELOAD:
+            with suppress(ImportError):
+                importlib.import_module(module)
 
 
 def _within_memory(
@@ -75,13 +94,13 @@ def _within_memory(
         return _unchecked(path, f"it needs more than the {gigabytes:.3g} GB allowed for one file")
 
 
-def _result_of(child: Child[FileVerdict], path: str) -> FileVerdict:
+def _result_of(child: Child[_Answer], path: str) -> _Answer:
     try:
         return child.result()[0]
     except Crashed as crash:
-        return _unchecked(path, f"verifying it {crash}")
+        return _unchecked(path, f"verifying it {crash}"), []
     except WorkbenchError as error:
-        return _unchecked(path, str(error))
+        return _unchecked(path, str(error)), []
 
 
 def _unchecked(path: str, cause: str) -> FileVerdict:

@@ -50,6 +50,8 @@ class Trace(Sequence[Step]):
         if against is not None:
             if pipeline is not None:
                 raise InputError("give a pipeline or --against, not both")
+            if str(path) == str(against) == "-":
+                raise InputError("only one of the two files can be standard input")
             return cls(load(path), [load(against)])
         content = read(path)
         if isinstance(content, DumpLog):
@@ -84,7 +86,8 @@ class Trace(Sequence[Step]):
         """The files that this trace was read from: its inputs, and users' passes and scripts."""
         passes = [stage.file for stage in self.stages if isinstance(stage, Stage) and stage.file]
         others = [stage.sources[0].file for stage in self.stages if isinstance(stage, Snapshot)]
-        return [file for file in dict.fromkeys([self.path, *others, *passes]) if file != "-"]
+        logs = [stage.steps.file for stage in self.stages if isinstance(stage, Logged)]
+        return [file for file in dict.fromkeys([self.path, *logs, *others, *passes]) if file != "-"]
 
     @property
     def names(self) -> list[str]:

@@ -45,7 +45,8 @@ class Dump:
 
 
 def find_dumps(text: str, file: str) -> list[Dump]:
-    headers = list(_HEADER.finditer(text)) if "IR Dump" in text else []
+    found = _HEADER.finditer(text) if "IR Dump" in text else ()
+    headers = [header for header in found if not _is_in_comment(header)]
     ends = [header.start() for header in headers[1:]] + [len(text)]
     dumps, line, counted = [], 1, 0
     for header, end in zip(headers, ends, strict=False):
@@ -54,6 +55,12 @@ def find_dumps(text: str, file: str) -> list[Dump]:
         body = text[header.end() : end]
         dumps.append(Dump(header["when"] == "After", header["title"], file, line, body))
     return dumps
+
+
+def _is_in_comment(header: re.Match[str]) -> bool:
+    """As in the `// CHECK:` line of a lit test."""
+    line_start = header.string.rfind("\n", 0, header.start()) + 1
+    return header.string[line_start : header.start()].lstrip().startswith("//")
 
 
 class DumpLog:

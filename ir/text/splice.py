@@ -11,6 +11,7 @@ _ALIAS = re.compile(r"([#!][\w$.-]+) = (.*)")
 _ALIAS_USE = re.compile(rf"{STRING}|[#!][\w$.-]+")
 _OP_START = re.compile(r'\s*"?(?:builtin\.)?(module\b|\w+\.[\w.]+(?=[ "]))')
 _SYMBOL = re.compile(rf"@([\w$.-]+|{STRING})|sym_name = ({STRING})")
+_OPTIONAL_PREFIX = re.compile(r"(?<=\w\()#[\w.]+(?=<)")
 _LONGEST_INLINED_ALIAS = 20_000
 
 
@@ -83,12 +84,17 @@ def splice(module: list[Line], dump: list[Line], *, replace: bool = True) -> lis
     if head.opens_module and indent == 0:
         start, end = 0, len(module)
     old = [line.text[indent:].removeprefix("builtin.") for line in module[start:end]]
-    if old == [line.text for line in dump]:
+    if len(old) == len(dump) and all(map(_reads_alike, old, (line.text for line in dump))):
         return module
     if indent and module[start].text.startswith("builtin.module", indent):
         # Inside an op of another dialect, the short name does not parse.
         dump = [line._replace(text=re.sub("^module", "builtin.module", line.text)) for line in dump]
     return [*module[:start], *_indented(dump, indent), *module[end:]]
+
+
+def _reads_alike(old: str, new: str) -> bool:
+    """An op may print `target(<…>)` where its alias, written out, gives `target(#hal.x<…>)`."""
+    return old == new or _OPTIONAL_PREFIX.sub("", old) == _OPTIONAL_PREFIX.sub("", new)
 
 
 def _spans(module: list[Line], head: Line) -> Iterator[tuple[int, int]]:

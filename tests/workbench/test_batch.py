@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import signal
@@ -6,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import workbench
@@ -60,12 +62,36 @@ def test_a_crash_a_hang_or_greed_costs_only_that_file():
     assert not fine.error
 
 
+def import_late(path):
+    known = "ir.text.upgrade" in sys.modules
+    importlib.import_module("ir.text.upgrade")
+    return FileVerdict(path, error=str(known))
+
+
+def test_what_one_file_imported_is_there_for_the_next(monkeypatch):
+    monkeypatch.delitem(sys.modules, "ir.text.upgrade", raising=False)
+    results = run_batch(["a", "b"], import_late, Limits(jobs=1))
+    assert [result.error for result in results] == ["False", "True"]
+
+
+@pytest.mark.parametrize("output", ["a.mlir", "mine.py", "x.npy"])
+@pytest.mark.parametrize(("command", "option"), [("verify", "--junit"), ("reduce", "-o")])
+def test_no_kind_of_input_is_written_over(tmp_path, monkeypatch, irwb, command, option, output):
+    monkeypatch.chdir(tmp_path)
+    Path("a.mlir").write_text(GOOD)
+    Path("mine.py").write_text("import workbench\nclass P(workbench.Pass):\n def run(s, r): pass")
+    np.save("x.npy", np.ones(4, np.float32))
+    before = Path(output).read_bytes()
+    result = irwb(command, "a.mlir", "-p", "mine.py", "--input", "@x.npy", option, output)
+    assert "this is an input" in result.stderr and Path(output).read_bytes() == before
+
+
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
     return bool(state.strip()) and "Z" not in state
 
 
-@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_keeps_the_results_so_far_and_leaves_no_process(tmp_path, interrupt):
     (tmp_path / "a.mlir").write_text(GOOD)
     (tmp_path / "b.mlir").write_text(GOOD.replace("@f", "@slow"))
@@ -88,7 +114,7 @@ def test_an_interrupt_keeps_the_results_so_far_and_leaves_no_process(tmp_path, i
         command,
         cwd=tmp_path,
         stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(interrupt, signal.SIG_DFL),
     ) as process:
         while not (tmp_path / "pid").is_symlink() and process.poll() is None:
             time.sleep(0.05)

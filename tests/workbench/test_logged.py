@@ -83,3 +83,17 @@ def test_unreadable_and_failed_dumps_are_steps_with_text(tmp_path):
     assert "mine.add" in trace[1].texts[1] and trace[1].changed
     assert trace[2].error is None and trace[2].before is trace.start
     assert isinstance(trace[3].error, PassError)
+
+
+def test_an_alias_written_out_is_no_change(tmp_path):
+    header = "// -----// IR Dump After CSE (cse) //----- //\n"
+    whole = "#t = #my.target<1>\nmodule {\n  my.variant @v target(#t) {\n  }\n}\n"
+    (tmp_path / "log").write_text(header + whole + header + "my.variant @v target(<1>) {\n}\n")
+    assert not Trace.open(tmp_path / "log").changed(1)
+
+
+def test_a_file_of_a_dump_tree_is_never_an_output(tmp_path, irwb):
+    logged(tmp_path, "--mlir-print-ir-after-all", "--mlir-print-ir-tree-dir=tree")
+    dump = next((tmp_path / "tree").rglob("*.mlir"))
+    assert "this is an input" in irwb("opt", tmp_path / "tree", "-o", dump).stderr
+    assert irwb("opt", tmp_path / "tree", "-o", tmp_path / "tree" / "new.mlir").exit_code == 0

@@ -1,9 +1,11 @@
 """`irwb opt`."""
 
+from pathlib import Path
+
 import click
 
 from workbench.commands import _options
-from workbench.files import write_output
+from workbench.files import refuse_input, write_output
 from workbench.trace import Trace
 
 
@@ -15,6 +17,10 @@ from workbench.trace import Trace
 def command(file: str, pipeline: str | None, output: str | None, log: str | None) -> None:
     """Apply a pipeline: the IR goes to stdout, remarks to stderr."""
     trace = Trace.open(file, pipeline)
+    for path in filter(None, [output, log]):
+        refuse_input(path, trace.files)
+    if log and output and Path(log).resolve() == Path(output).resolve():
+        raise click.UsageError("--log and --output need a file each")
     for step in trace:
         for remark in step.remarks:
             click.echo(f"{remark} [{step.name}]", err=True)
@@ -23,8 +29,8 @@ def command(file: str, pipeline: str | None, output: str | None, log: str | None
             raise step.error
     if log:
         dumps = (f"// -----// IR Dump After {s.name} //----- //\n{s.after.text}\n" for s in trace)
-        write_output(log, "".join(dumps), trace.files)
+        write_output(log, "".join(dumps))
     if output in (None, "-"):
         click.echo(trace[-1].after.text, nl=False)
     else:
-        write_output(str(output), trace[-1].after.text, trace.files)
+        write_output(str(output), trace[-1].after.text)

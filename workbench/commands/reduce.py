@@ -3,7 +3,7 @@
 import click
 
 from workbench.commands import _options
-from workbench.files import write_output
+from workbench.files import refuse_input, value_files, write_output
 from workbench.reduce import Reducer, as_file, progress
 from workbench.status import Status
 from workbench.trace import Trace
@@ -38,6 +38,8 @@ def command(
     if backend not in ("auto", "reference"):
         raise click.UsageError("a pass is judged by the reference, so reduce uses no other backend")
     trace = Trace.open(file, pipeline)
+    if output is not None:
+        refuse_input(output, [*trace.files, *value_files(inputs)])
     reducer = Reducer(trace, Options(backend, seed, function, inputs, rtol, atol))
     found, status = reducer.found, Status.FINE
     place = f", first at {found.first_bad_op.label}" if found.first_bad_op else ""
@@ -50,5 +52,5 @@ def command(
     if output is None or output == "-":
         click.echo(as_file(reducer.best, "reduced.mlir"), nl=False)
     else:
-        write_output(output, as_file(reducer.best, output), trace.files)
+        write_output(output, as_file(reducer.best, output))
     return status

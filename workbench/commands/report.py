@@ -3,7 +3,7 @@
 import click
 
 from workbench.commands import _options, _progress
-from workbench.files import write_output
+from workbench.files import value_files, write_output
 from workbench.report import gather, to_html
 from workbench.status import Status
 from workbench.trace import Trace
@@ -49,7 +49,7 @@ def command(
         )
     finally:
         _progress.show("")
-    write_output(output, to_html(report), trace.files)
+    write_output(output, to_html(report), [*trace.files, *value_files(inputs)])
     click.echo(
         f"{output}: {report.verdict.verdict if report.verdict else 'not verified'}", err=True
     )

@@ -15,7 +15,7 @@ from ir.values import format_value
 from passes import pad
 from workbench import backends
 from workbench.commands import _options
-from workbench.files import write_output
+from workbench.files import value_files, write_output
 from workbench.status import Status
 from workbench.trace import Trace
 
@@ -57,7 +57,7 @@ def command(
         if step.error:
             raise step.error
     snapshot = trace[-1].after
-    sources = [*map(str, trace.files), *(text[1:] for text in inputs if text.startswith("@"))]
+    sources = [*map(str, trace.files), *value_files(inputs)]
     statuses = []
     for chosen in _functions_to_run(snapshot, function, len(inputs), len(outputs)):
         try:
@@ -69,7 +69,7 @@ def command(
             statuses.append(Status.WRONG if is_fault else Status.UNCHECKED)
         else:
             _deliver(chosen, result, outputs, sources)
-            statuses.append(_report_checks(result))
+            statuses.append(_report_problems(chosen, result))
     return Status.WRONG if Status.WRONG in statuses else max(statuses)
 
 
@@ -121,16 +121,20 @@ def _deliver(
             click.echo(f"{name}: {format_value(array, limit=_ELEMENTS_SHOWN)}")
         else:
             write_output(place[1:], _npy(array), sources)
-        if (unset := result.unset[position]) is not None:
-            count = f"{np.count_nonzero(unset)} of {array.size}"
-            click.echo(f"@{function.name}: note: {count} elements of {name} are unset", err=True)
 
 
-def _report_checks(result: backends.Result) -> Status:
+def _report_problems(function: Function, result: backends.Result) -> Status:
+    status = Status.FINE
+    for name, unset in zip(result.names, result.unset, strict=True):
+        if unset is not None:
+            count = f"{np.count_nonzero(unset)} of {unset.size} elements of {name}"
+            cause = f"{count} are unset, so their values mean nothing"
+            click.echo(f"{function.op.source}: unchecked: {cause} [@{function.name}]", err=True)
+            status = Status.UNCHECKED
     failed = [check for check in result.checks if not check.passed]
     for check in failed:
         click.echo(f"{check.source}: failed: {check.message}", err=True)
-    return Status.WRONG if failed else Status.FINE
+    return Status.WRONG if failed else status
 
 
 def _npy(array: Array) -> bytes:

@@ -11,7 +11,7 @@ import click
 from passes.pipeline import parse_pipeline
 from workbench.batch import Limits, in_order, run_batch
 from workbench.commands import _options, _progress
-from workbench.files import write_output
+from workbench.files import refuse_input, value_files, write_output
 from workbench.status import Status
 from workbench.verify import FileVerdict, Options, formats, verify_file
 from workbench.verify.files import expand_paths, overall_status
@@ -69,7 +69,9 @@ def command(
     files = expand_paths(list(paths))
     if against is not None and len(files) > 1:
         raise click.UsageError("--against takes one file as before")
-    parse_pipeline(pipeline or "")
+    others = [against, *(stage.file for stage in parse_pipeline(pipeline or ""))]
+    if junit:
+        refuse_input(junit, [*files, *filter(None, others), *value_files(inputs)])
     options = Options(backend, seed, function, inputs, rtol, atol)
     verify = partial(
         verify_file, pipeline=pipeline, against=against, options=options, every_step=every_step
@@ -82,7 +84,7 @@ def command(
     elif len(results) > 1:
         click.echo(formats.summary(results))
     if junit:
-        write_output(junit, formats.as_junit(results), [*files, *filter(None, [against])])
+        write_output(junit, formats.as_junit(results))
     return overall_status(results) if len(finished) == len(files) else Status.INTERRUPTED
 
 
@@ -91,7 +93,7 @@ def _watch(
 ) -> list[FileVerdict]:
     """Print results as they come, until the last one or until Ctrl-C."""
     finished: list[FileVerdict] = []
-    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    handlers = {end: signal.signal(end, signal.default_int_handler) for end in _ends()}
     with suppress(KeyboardInterrupt), closing(batch):
         _progress.show(_progress.bar(0, total))
         for result in batch:
@@ -103,5 +105,12 @@ def _watch(
                 click.echo(formats.as_text(result))
             _progress.show(_progress.bar(len(finished), total))
     _progress.show("")
-    signal.signal(signal.SIGTERM, on_terminate)
+    for end, handler in handlers.items():
+        signal.signal(end, handler)
     return finished
+
+
+def _ends() -> list[signal.Signals]:
+    """Being killed or losing the terminal counts as Ctrl-C, unless it is ignored, as by nohup."""
+    ends = (end for end in signal.Signals if end.name in ("SIGTERM", "SIGHUP"))
+    return [end for end in ends if signal.getsignal(end) != signal.SIG_IGN]
