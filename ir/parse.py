@@ -14,6 +14,8 @@ from ir.snapshot import Snapshot
 from ir.text.lexing import too_deep_at, without_locations
 
 MAX_NESTING = 200
+SPLIT_FILE = "irwb.split_file"
+"""The attribute of a module whose members are the modules of a split file's cases."""
 
 _SPLIT_MARKER = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 _EXPECTS_ERROR = re.compile(r"//\s*expected-error")
@@ -21,6 +23,7 @@ _RESULT_NAME = re.compile(r"(%[\w$.-]+)(?::\d+)?(?:\s*,\s*%[\w$.-]+)*\s*=\s*$")
 _NAME_REACH = 200
 _PRINTED_ERROR = re.compile(r"(loc\(.*?\)): error: (.*)")
 _PARSE_SECONDS = 600
+_SEQUENCE = "transform.named_sequence"
 
 Place = Callable[[int], Source]
 """From a line of the text that is parsed to that line in the user's file."""
@@ -123,6 +126,8 @@ def _parse_exactly(text: str, context: Any, place: Place, file: str) -> _Parsed:
         module = mlir.Module.parse(text, context).operation
     except mlir.MLIRError as error:
         cause, source = first_diagnostic(error, locate)
+        if re.match(r"Dialect `\w", cause):
+            cause += "; an unknown dialect needs generic form (--mlir-print-op-generic)"
         raise InputError(cause, source or Source(file)) from None
     return _Parsed(module, [locate(operation.location) for operation in walk(module)], [])
 
@@ -131,29 +136,43 @@ def _merged(cases: Sequence[_Parsed], context: Any, file: str) -> _Parsed:
     """One module of all the cases. A name that is taken gets its case's number."""
     whole = _Parsed(mlir.Module.parse("", context).operation, [Source(file)], [])
     body = whole.module.regions[0].blocks[0]
+    stay_apart = any(map(_needs_own_module, cases))
+    if stay_apart:
+        whole.module.attributes[SPLIT_FILE] = mlir.UnitAttr.get(context)
     taken: set[str] = set()
     for number, case in enumerate(cases, 1):
+        module = case.module.clone(ip=False).operation if stay_apart else case.module
+        members = [op for op in walk(module)[1:] if op.parent == module]
+        place = next((source for source in case.sources if source.line), Source(file))
         whole.notes += case.notes
-        stays_nested = len(case.module.attributes) > 0
-        if stays_nested:
-            members, sources = [case.module.clone(ip=False).operation], case.sources
-        else:
-            members = [op for op in walk(case.module)[1:] if op.parent == case.module]
-            sources = case.sources[1:]
-        names = {
-            op: op.attributes["sym_name"].value for op in members if "sym_name" in op.attributes
-        }
-        for member, name in names.items():
-            new = name
-            while new in taken or (new != name and new in names.values()):
-                new += f"_{number}"
-            taken.add(new)
-            if new != name:
-                for user in [] if stays_nested else members:
-                    mlir.SymbolTable.replace_all_symbol_uses(name, new, user)
-                member.attributes["sym_name"] = mlir.StringAttr.get(new, context)
-                whole.notes.append((sources[0], f"read @{name} as @{new}"))
-        for member in members:
+        whole.notes += [(place, note) for note in _rename_taken(members, taken, number)]
+        if stay_apart and "sym_name" in module.attributes:
+            _rename_taken([module], taken, number)
+        for member in [module] if stay_apart else members:
             body.append(member)
-        whole.sources += sources
+        whole.sources += case.sources if stay_apart else case.sources[1:]
     return whole
+
+
+def _needs_own_module(case: _Parsed) -> bool:
+    """Its module's attributes, or a transform script, are meant for this case alone."""
+    has_script = any(op.name.startswith("transform.") for op in walk(case.module))
+    return has_script or len(case.module.attributes) > 0
+
+
+def _rename_taken(members: list[Any], taken: set[str], number: int) -> list[str]:
+    """Rename the symbols whose names are `taken`, add all to those, and say what was done."""
+    symbols = [op for op in members if "sym_name" in op.attributes]
+    names = {op: op.attributes["sym_name"].value for op in symbols if op.name != _SEQUENCE}
+    own, notes = set(names.values()), []
+    for member, name in names.items():
+        new = name
+        while new in taken or (new != name and new in own):
+            new += f"_{number}"
+        taken.add(new)
+        if new != name:
+            for user in members:
+                mlir.SymbolTable.replace_all_symbol_uses(name, new, user)
+            member.attributes["sym_name"] = mlir.StringAttr.get(new, member.context)
+            notes.append(f"read @{name} as @{new}")
+    return notes

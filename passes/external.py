@@ -53,6 +53,8 @@ class ExternalTool(Pass):
                 errors="replace",
                 timeout=timeout(),
             )
+        except OSError as error:
+            raise Unsupported(f"it cannot be run: {error.strerror}", Source(self.tool)) from None
         except subprocess.TimeoutExpired:
             raise PassError(
                 f"it did not finish within {timeout():g} s", Source(self.tool)
@@ -61,4 +63,6 @@ class ExternalTool(Pass):
             how = "crashed with signal" if done.returncode < 0 else "exited with status"
             said = done.stderr.strip()[:_OUTPUT_LIMIT]
             raise PassError(f"it {how} {abs(done.returncode)}: {said}", Source(self.tool))
+        if not done.stdout.strip():
+            raise Unsupported("it printed no IR on its standard output", Source(self.tool))
         return done.stdout

@@ -4,6 +4,7 @@ import dataclasses
 import difflib
 import re
 import shlex
+import types
 import typing
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,10 +24,12 @@ _TOKEN = re.compile(r"""\"[^"]*"|'[^']*'|[(){},]""")
 _ELEMENT = re.compile(
     r"""([^\s(){}"',]+|"[^"]+"|'[^']+')\s*(?:\{(?P<options>.*)\}|\((?P<nested>.*)\))?""", re.DOTALL
 )
+_BARE_NAME = re.compile(r"[\w-]+")
 _CLOSERS = {"(": ")", "{": "}"}
 _FUNCTION_ANCHORS = ("func.func", "util.func")
 _ADAPTERS = {ExternalTool.name: ExternalTool}
 _MAX_DEPTH = 32
+_CLOSE_ENOUGH = 0.65
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,13 @@ def _stages(text: str, offset: int, anchors: tuple[str, ...]) -> Iterator[Stage]
     for start, element in _split(text, offset):
         match = _ELEMENT.fullmatch(element)
         if not match:
-            raise _error(f"expected a pass name, found {element!r}", start)
+            names = [word.lstrip("-") for word in element.split()]
+            hint = (
+                f"; write {','.join(names)}"
+                if all(map(_BARE_NAME.fullmatch, names or [""]))
+                else ""
+            )
+            raise _error(f"expected a pass name, found {element!r}{hint}", start)
         name = match[1].strip("\"'")
         if match["nested"] is not None:
             inner = anchors if name == "builtin.module" and not anchors else (*anchors, name)
@@ -91,21 +100,34 @@ def _split(text: str, offset: int) -> Iterator[tuple[int, str]]:
 
 
 def _configure(transform: type[Pass], options: str, start: int) -> Pass:
-    hints = typing.get_type_hints(transform)
     known = {field.name.replace("_", "-"): field.name for field in dataclasses.fields(transform)}
     values: dict[str, Any] = {}
     try:
+        hints = typing.get_type_hints(transform) if options else {}
         for option in shlex.split(options):
             key, has_value, value = option.partition("=")
             if key not in known:
-                raise ValueError(f"no option {key!r}; it has: {', '.join(known) or 'none'}")
+                raise ValueError(_no_such_option(transform, key, list(known)))
             values[known[key]] = _convert(value if has_value else "true", hints[known[key]])
         return transform(**values)
     except (ValueError, TypeError) as error:
         raise _error(f"{transform.name}: {error}", start) from None
+    except Exception as error:  # A user's class can do anything as it is made.
+        raise _error(f"{transform.name}: {type(error).__name__}: {error}", start) from None
+
+
+def _no_such_option(transform: type[Pass], key: str, known: list[str]) -> str:
+    if key in vars(transform).get("__annotations__", ()) and not known:
+        return f"{key!r} is an option only if the class is a @dataclass(frozen=True)"
+    return f"no option {key!r}; it has: {', '.join(known) or 'none'}"
 
 
 def _convert(text: str, kind: Any) -> Any:
+    origin, members = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (types.UnionType, typing.Union):
+        return _convert(text, next(member for member in members if member is not types.NoneType))
+    if origin in (tuple, list):
+        return origin(_convert(item, members[0]) for item in text.split(",") if item)
     if kind is not bool:
         return kind(text)
     if text.lower() not in ("true", "false", "1", "0"):
@@ -118,9 +140,12 @@ def _native(name: str, element: str, anchors: tuple[str, ...], start: int) -> St
         element = f"{anchor}({element})"
     problem = _rejection(element)
     if problem is None:
-        return Stage(element, NativePass(element))
+        return Stage(element, NativePass(element, anchors))
     if "does not refer to a registered pass" in problem:
-        close = difflib.get_close_matches(name, [*BUILT_IN, "canonicalize", "cse"], n=1)
+        from passes import catalog
+
+        known = [entry.name for entry in (*catalog.ours(), *catalog.native())]
+        close = difflib.get_close_matches(name, known, n=1, cutoff=_CLOSE_ENOUGH)
         hint = f"did you mean {close[0]!r}?" if close else "`irwb passes` lists them"
         raise _error(f"unknown pass {name!r}; {hint}", start)
     # As mlir-opt does, nest a pass that only runs on functions.

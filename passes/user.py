@@ -3,6 +3,7 @@
 import re
 import sys
 import types
+from contextlib import redirect_stdout
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -70,7 +71,9 @@ def _from_file(file: str, name: str | None) -> type[Pass]:
 
 
 def _execute(file: str) -> types.ModuleType:
-    """Run the file afresh. Its folder stays off `sys.path`, where an `ir.py` would hide ours."""
+    """Run the file afresh. Its folder is searched last, so that an `ir.py` cannot hide ours."""
+    if (folder := str(Path(file).resolve().parent)) not in sys.path:
+        sys.path.append(folder)
     module = types.ModuleType(f"irwb_user_pass_{Path(file).stem}")
     module.__file__ = file
     sys.modules[module.__name__] = module
@@ -81,7 +84,8 @@ def _execute(file: str) -> types.ModuleType:
     except SyntaxError as error:
         raise InputError(error.msg, Source(file, error.lineno or 0, error.offset or 0)) from None
     try:
-        exec(code, vars(module))
+        with redirect_stdout(sys.stderr):  # Standard output is for the IR, or for JSON.
+            exec(code, vars(module))
     except (Exception, SystemExit) as error:
         raise InputError(f"{type(error).__name__}: {error}", raised_at(error, file)) from None
     return module

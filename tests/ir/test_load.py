@@ -32,6 +32,7 @@ def saved(tmp_path, data):
         b"// caf\xe9\n" + PROGRAM.encode(),
         "// RUN: mlir-opt %s | FileCheck %s\n// CHECK: {{.*}} <<(\n" + PROGRAM,
         "// -----// IR Dump After CSE (cse) //----- //\n" + PROGRAM,
+        PROGRAM + "// CHECK: // -----// IR Dump After CSE (cse) //----- //\n" * 2,
         parse(PROGRAM).handle.get_asm(print_generic_op_form=True),
     ],
 )
@@ -88,6 +89,13 @@ def test_split_cases_share_a_module_and_keep_their_lines():
         "read @f as @f_2",
         "left out a case that expects an error",
     ]
+
+
+def test_cases_in_modules_of_their_own_get_function_names_of_their_own():
+    case = "module attributes {my.target} {\n" + PROGRAM + "}\n"
+    snapshot = parse("// -----\n".join([case, PROGRAM, case]))
+    found = [(f.name, f.op.source.line) for f in functions(snapshot.root)]
+    assert found == [("f", 2), ("f_2", 8), ("f_3", 14)]
 
 
 @given(st.integers(0, len(PROGRAM)), st.integers(0, 12), st.text('%"{}<>()x:\n\\/0#', max_size=6))

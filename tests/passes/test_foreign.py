@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from ir.bindings import opt_tool
-from ir.errors import InputError
+from ir.errors import InputError, Unsupported
 from ir.load import parse
 from passes.pipeline import parse_pipeline
 from workbench.trace import Trace
@@ -108,8 +108,9 @@ def test_an_entry_point(tmp_path, monkeypatch):
 
 
 def script(action):
+    use = "consumed" if "generalize" in action else "readonly"
     return f"""module attributes {{transform.with_named_sequence}} {{
-      transform.named_sequence @__transform_main(%root: !transform.any_op) {{
+      transform.named_sequence @__transform_main(%root: !transform.any_op {{transform.{use}}}) {{
         {action}
         transform.yield
       }}
@@ -141,3 +142,70 @@ def test_a_result_with_an_impossible_type_is_a_failed_step():
     program = parse("func.func @f(%x: tensor<2x!my.thing>) { return }")
     step = Trace(program, parse_pipeline("one-shot-bufferize{bufferize-function-boundaries}"))[1]
     assert "invalid IR: invalid memref element type" in str(step.error)
+
+
+def test_a_script_fails_at_its_own_line_and_names_the_op(tmp_path):
+    action = "%0 = transform.structured.generalize %root : (!transform.any_op) -> !transform.any_op"
+    (tmp_path / "bad.mlir").write_text("// A comment.\n\n" + script(action))
+    error = traced("bad.mlir")[1].error
+    assert error.source[:2] == ("bad.mlir", 5) and "loc(" not in error.cause
+
+
+def test_each_case_of_a_split_file_gets_its_own_script_and_every_pass():
+    cse = """%f = transform.structured.match ops{["func.func"]} in %root : (!transform.any_op) -> !transform.any_op
+             transform.apply_cse to %f : !transform.any_op"""
+    cases = [script(""), script(cse)]
+    program = parse("\n// -----\n".join(f"{PROGRAM}\n{case}" for case in cases))
+    trace = Trace(program, parse_pipeline("transform-interpreter,func.func(cse)"))
+    assert not trace[1].error
+    assert [step.after.text.count("addf") for step in trace] == [4, 3, 2]
+
+
+def test_a_pass_under_an_op_that_is_not_there_says_so():
+    assert "no util.func to run on" in traced("util.func(cse)")[1].remarks[0].message
+    assert not traced("func.func(cse)")[1].remarks
+
+
+def test_a_pass_file_imports_its_neighbours_and_keeps_off_stdout(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "neighbour_of_mine.py").write_text("print('loading')")
+    (tmp_path / "mine.py").write_text("import neighbour_of_mine" + DOUBLING)
+    assert traced("mine.py")[1].changed
+    assert capsys.readouterr() == ("", "loading\n")
+
+
+def test_options_may_be_optional_or_lists(tmp_path):
+    fields = "sizes: tuple[int, ...] = ()\n    factor: float | None = None"
+    (tmp_path / "mine.py").write_text(DOUBLING.replace("factor: float = 2.0", fields))
+    transform = parse_pipeline("mine.py{sizes=8,16 factor=3}")[0].transform
+    assert (transform.sizes, transform.factor) == ((8, 16), 3.0)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("@dataclass(frozen=True)", "", "only if the class is a @dataclass"),
+        ("= 2.0", "= 2.0\n    def __post_init__(self): {}[1]", "KeyError"),
+    ],
+)
+def test_a_pass_that_cannot_be_made(tmp_path, old, new, message):
+    (tmp_path / "mine.py").write_text(DOUBLING.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        parse_pipeline("mine.py{factor=3}")
+
+
+@pytest.mark.parametrize(("text", "cause"), [("junk", "cannot be run"), ("#!/bin/sh", "no IR")])
+def test_a_tool_that_gives_no_result_is_not_called_wrong(tmp_path, text, cause):
+    (tmp_path / "tool").write_text(text)
+    (tmp_path / "tool").chmod(0o755)
+    error = traced("external{tool=./tool}")[1].error
+    assert isinstance(error, Unsupported) and cause in error.cause
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "hint"),
+    [("--cse --inline", "write cse,inline"), ("symbol-dse", "did you mean 'symbol-dce'")],
+)
+def test_a_near_miss_gets_a_hint(pipeline, hint):
+    with pytest.raises(InputError, match=hint):
+        parse_pipeline(pipeline)
