@@ -120,10 +120,13 @@ class Jobs:
         for job in waited_for:
             job.failed(Cancelled(f"{job.label}: cancelled"))
 
-    def abandon(self) -> None:
+    def abandon(self, sparing: tuple[str, ...] = ()) -> None:
+        """Stop every job in silence, but for the groups whose names start as one of `sparing`."""
+        spared = [job for job in self.running if job.group.startswith(sparing)]
         for job in self.running:
-            job.interrupt()
-        self.running = []
+            if job not in spared:
+                job.interrupt()
+        self.running = spared
         self._turns.clear()  # A thread in native code may hold its turn for a while yet.
 
     def _take_turn(self, job: Job, turn: threading.Lock, perform: Callable[[], None]) -> None:

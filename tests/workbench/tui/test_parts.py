@@ -117,3 +117,13 @@ def test_cancelling_stops_a_job_that_never_looks_up(jobs):
     assert started.wait(60)
     jobs.cancel()
     assert stopped.wait(60) and isinstance(jobs.errors[0], Cancelled)
+
+
+def test_a_spared_job_still_reports(jobs):
+    gate, results = threading.Event(), []
+    for group in ("save a.mlir", "scene"):
+        jobs.start(group, "", lambda job: gate.wait() and job.group, results.append)
+    jobs.abandon(sparing=("save",))
+    gate.set()
+    jobs.finish()
+    assert results == ["save a.mlir"]

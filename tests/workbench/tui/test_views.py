@@ -101,6 +101,8 @@ async def test_a_right_step_shows_its_results_and_no_error(opened):
 
 async def test_the_inspector_runs_to_a_loop_iteration(opened):
     async with opened("", LOOP, inputs=("4xf32=1,2,3,4",)) as user:
+        await user.press("i")
+        assert "first move to an op" in user.words
         await user.search("addf")
         await user.press("i")
         assert "iteration 0 of 0…4" in user.words and "2 4 6 8" in user.words

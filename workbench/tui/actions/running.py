@@ -38,8 +38,9 @@ class Running(Workspace):
 
     def action_inspect(self) -> None:
         scene, selection = self.scene, self.selection
-        if scene is None or scene.op_of(selection) is None:
-            return self.say("Select an op first.")
+        op = scene.op_of(selection) if scene else None
+        if scene is None or op is None or not (op.operands or op.results):
+            return self.say("To inspect tensors, first move to an op that reads or makes one.")
         from workbench.tui.probes import probe_op
 
         return self._inspect(lambda iteration: probe_op(scene, selection, iteration))

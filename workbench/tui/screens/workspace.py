@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from workbench.tui.session import Session
 
 _TICK_SECONDS = 0.1
+_OUTLIVE_A_SESSION = ("save", "check")
 _MANY_OPS = 5000
 _SURVEYED_BETWEEN_REDRAWS = 50
 
@@ -86,7 +87,7 @@ class Workspace(Screen[None]):
 
     def adopt(self, session: Session, step: int) -> None:
         """Show another session from now on."""
-        self.jobs.abandon()
+        self.jobs.abandon(sparing=_OUTLIVE_A_SESSION)
         if self.session:
             self.session.set_aside()
             gc.unfreeze()
