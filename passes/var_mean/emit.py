@@ -7,7 +7,9 @@ from ir.structured import structured
 from passes.base import Rewriter
 from passes.generic_text import Operand, generic, picking
 from passes.var_mean.match import Group
-from passes.var_mean.single_pass import INFINITY, SinglePass, is_finite, widened
+from passes.var_mean.scaling import finished, scaling_of
+from passes.var_mean.short_groups import fuse_in_registers, has_many_short_groups
+from passes.var_mean.single_pass import INFINITY, SinglePass, is_finite
 from passes.var_mean.sums import Data
 
 
@@ -23,16 +25,10 @@ class _Moments:
     can_overflow: bool
 
 
-@dataclass(frozen=True)
-class _Scaling:
-    """An op that does nothing but divide or multiply a sum by a scalar."""
-
-    op: Op
-    name: str
-    scalar: Value
-
-
 def fuse(rewriter: Rewriter, group: Group) -> None:
+    if has_many_short_groups(group):
+        fuse_in_registers(rewriter, group)
+        return
     moments = _single_pass(rewriter, group)
     rewriter.erase_unused(
         [
@@ -45,7 +41,7 @@ def fuse(rewriter: Rewriter, group: Group) -> None:
 def _single_pass(rewriter: Rewriter, group: Group) -> _Moments:
     data = group.members[0]
     source, place = data.readable.value, data.place(data.readable)
-    kept = [axis for axis, loops in enumerate(place) if loops and axis not in data.reduced_axes]
+    kept = data.kept_axes
     single = SinglePass(source.type, kept)
     shift, first, second, count = rewriter.insert(
         single.write(),
@@ -59,12 +55,9 @@ def _single_pass(rewriter: Rewriter, group: Group) -> _Moments:
 
 
 def _recover(rewriter: Rewriter, data: Data, moments: _Moments, is_variance: bool) -> Op:
-    """Replace a sum, and its division if that follows at once. Returns the op made unused.
-
-    Dividing before narrowing rounds once, and keeps an f16 mean finite where its sum is not.
-    """
+    """Replace a sum, and its division if that follows at once. Returns the op made unused."""
     total = data.sum.result.value
-    scaling = _scaling_of(total)
+    scaling = scaling_of(total)
     old = scaling.op.result if scaling else total
     place = data.place(data.sum.result)
     per_group = picking(len(place), map(place.index, moments.axes))
@@ -73,16 +66,10 @@ def _recover(rewriter: Rewriter, data: Data, moments: _Moments, is_variance: boo
         inputs, body = [moments.first, moments.second], _squared_deviations(moments.can_overflow)
     else:
         inputs, body = [moments.shift, moments.first], list(_PLAIN_SUM)
-    name = "%sum"
     if scaling:
-        uses["scalar"] = scaling.scalar
-        widen, scalar = widened("%scalar", total.type.element)
-        body += [*widen, f"%scaled = {scaling.name} %sum, {scalar} : f64"]
-        name = "%scaled"
-    if total.type.element != "f64":
-        body.append(f"%narrow = arith.truncf {name} : f64 to {total.type.element}")
-        name = "%narrow"
-    body.append(f"linalg.yield {name} : {total.type.element}")
+        uses["sum_scalar"] = scaling.scalar
+    ending, name = finished("%sum", scaling, total.type.element, "%sum")
+    body += [*ending, f"linalg.yield {name} : {total.type.element}"]
     ins = [Operand(f"%moment{n}", value.type, per_group) for n, value in enumerate(inputs)]
     outs = [Operand("%destination", total.type, picking(len(place), range(len(place))))]
     uses |= {f"moment{n}": value for n, value in enumerate(inputs)}
@@ -120,24 +107,6 @@ def _squared_deviations(can_overflow: bool) -> list[str]:
         f"%centred = arith.subf %in1, {excess} : f64",
         "%sum = arith.maximumf %centred, %zero : f64",
     ]
-
-
-def _scaling_of(total: Value) -> _Scaling | None:
-    view = structured(total.users[0]) if len(total.uses) == 1 else None
-    if view is None or view.inputs != (total,) or len(view.inits) != 1:
-        return None
-    same = picking(total.type.rank, range(total.type.rank))
-    if view.maps != (same, same) or view.inits[0].type != total.type or len(view.body.ops) != 2:
-        return None
-    op, ending = view.body.ops
-    if op.name not in ("arith.divf", "arith.mulf") or ending.operands != op.results:
-        return None
-    value, scalar = op.operands
-    if op.name == "arith.mulf" and scalar is view.body.arguments[0]:
-        value, scalar = scalar, value
-    if value is not view.body.arguments[0] or scalar.owner is view.body:
-        return None
-    return _Scaling(view.op, op.name, scalar)
 
 
 def _behind_fill(init: Value) -> Value:

@@ -53,6 +53,11 @@ class Data:
     readable: Element
 
     @property
+    def kept_axes(self) -> list[int]:
+        place = enumerate(self.place(self.readable))
+        return [axis for axis, loops in place if loops and axis not in self.reduced_axes]
+
+    @property
     def reduced_axes(self) -> list[int]:
         reductions = self.sum.view.reductions
         axes = enumerate(self.readable.index)
