@@ -6,6 +6,7 @@ from itertools import dropwhile
 from string import ascii_lowercase
 from typing import NamedTuple
 
+from ir.affine import Dim
 from ir.diff.outline import blocks_of, has_scalar_body
 from ir.listing import VALUE_NAME, Listing
 from ir.model import Op, Value
@@ -143,6 +144,8 @@ def _structured_title(view: Structured, listing: Listing) -> str:
     op = view.op
     if op.name == "linalg.fill":
         return f"fill {literal(view.inputs[0], listing) or ''}".strip()
+    if op.name == "linalg.transpose":
+        return _movement(view)
     if op.name not in ("linalg.generic", "linalg.map", "linalg.reduce", "linalg.elementwise"):
         return op.name.partition(".")[2]
     arguments, count = view.body.arguments, len(view.inputs)
@@ -196,7 +199,12 @@ def _movement(view: Structured) -> str:
         return "convert"
     if source == target:
         return "copy"
-    return "transpose" if len(source.positions or ()) == view.loops else "broadcast"
+    read = [index for index in source.results if index != 0]
+    if all(isinstance(index, Dim) for index in read) and len(set(read)) < view.loops:
+        return "broadcast"
+    if source.positions and set(source.results) == set(target.results):
+        return f"transpose [{','.join(str(read.index(index)) for index in target.results)}]"
+    return "copy, reindexed"
 
 
 def _verbs(ops: Sequence[Op]) -> str:
