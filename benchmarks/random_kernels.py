@@ -22,8 +22,9 @@ from tests.gpu.lower.programs import random_program
 @click.option("--target", type=click.Choice(["cpu", "cuda"]), default="cpu")
 @click.option("--first", default=0, help="The first seed.")
 @click.option("--count", default=300)
-def main(target: str, first: int, count: int) -> None:
-    device = host_device() if target == "cpu" else emulated_device()
+@click.option("--backwards", is_flag=True, help="Emulate the last block and thread first.")
+def main(target: str, first: int, count: int, backwards: bool) -> None:
+    device = host_device() if target == "cpu" else emulated_device(backwards)
     wrong = []
     for seed in range(first, first + count):
         text, inputs = random_program(seed)

@@ -170,7 +170,9 @@ class Printer:
         if self._spilled:
             scratch = Memory("i8", self.grid * self._scratch_bytes)
             self.parameters.append(Parameter("scratch", scratch, "write", 0, scratch.size))
-        listed = ",\n    ".join([*map(_declaration, self.parameters), *last])
+        has_barrier = any("__syncthreads" in line for line in self._lines)
+        declarations = [_declaration(parameter, has_barrier) for parameter in self.parameters]
+        listed = ",\n    ".join([*declarations, *last])
         source = "\n".join([f"{heading} {name}(\n    {listed}) {{", *self._lines, "}\n"])
         return Kernel(name, source, self.grid, block, helpers_for(source, self.target))
 
@@ -190,6 +192,11 @@ def digits(number: str, radices: Sequence[int]) -> list[str]:
     return found[::-1]
 
 
-def _declaration(parameter: Parameter) -> str:
-    constant = "const " if parameter.use == "read" else ""
-    return f"{constant}{storage_type(parameter.memory.element)} *__restrict__ {parameter.name}"
+def _declaration(parameter: Parameter, has_barrier: bool) -> str:
+    """`__restrict__` also promises that no other thread writes there. NVRTC then keeps a value in
+    a register across a barrier, so memory through which threads may talk must go without it.
+    """
+    type = storage_type(parameter.memory.element)
+    if parameter.use == "read":
+        return f"const {type} *__restrict__ {parameter.name}"
+    return f"{type} *{'' if has_barrier else '__restrict__ '}{parameter.name}"

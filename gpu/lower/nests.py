@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from gpu.codegen.dependence import accumulators, overwrites, parallel_loops
 from gpu.codegen.index import Sum
-from gpu.codegen.statements import Forever, Loop, Memory, Statement, work
+from gpu.codegen.statements import Forever, Loop, Memory, Statement, children, work
 from gpu.lower.carried import Carried
 from gpu.lower.tensors import Tensor
 from gpu.lower.values import Datum, Register
@@ -14,6 +14,8 @@ from ir.model import Op
 
 MAX_WORK = 1 << 42
 """A nest of more statements than this would run for hours, and is refused."""
+MAX_SERIAL_ITERATIONS = 1 << 33
+"""So is one with more iterations than this that must run one after another."""
 _SERIAL_ITERATION = {"cpu": 1 << 24, "cuda": 1 << 20}
 """Where the iterations of a loop must run in order and each has more work than this, it is better
 to launch the ops of each one on the whole device than to run the loop on a small part of it."""
@@ -42,6 +44,9 @@ def as_kernel(
         return None
     if work(kernel.current) > MAX_WORK:
         raise Unsupported(f"the loop would run more than {MAX_WORK:,} statements")
+    is_long = work(kernel.current) > MAX_SERIAL_ITERATIONS
+    if is_long and _serial_iterations(kernel.current) > MAX_SERIAL_ITERATIONS:
+        raise Unsupported(f"the loop would run more than {MAX_SERIAL_ITERATIONS:,} times in order")
     if _is_serial_and_heavy(kernel.current, _SERIAL_ITERATION[kernel.target]):
         walker.host_driven.add(op)
         return None
@@ -60,6 +65,17 @@ def _exported(walker: Walker, datum: Datum, element: str) -> Datum:
     result = Tensor(Memory(element, 1), (), ())
     walker.builder.store(result, (), walker.text(datum))
     return result
+
+
+def _serial_iterations(statements: list[Statement]) -> int:
+    """The longest chain of iterations that no number of threads could shorten."""
+    longest = 1
+    for statement in statements:
+        inner = _serial_iterations(children(statement))
+        if isinstance(statement, Loop) and accumulators(statement) is None:
+            inner *= statement.trips
+        longest = max(longest, inner)
+    return longest
 
 
 def _is_serial_and_heavy(statements: list[Statement], limit: int) -> bool:

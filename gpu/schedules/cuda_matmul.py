@@ -4,6 +4,7 @@ A block owns 64x64 results and a thread 4x4 of them, in registers. Slab by slab 
 threads fetch both factors together, so each element is loaded once per block.
 """
 
+from gpu.codegen.combiners import Combiner
 from gpu.recorder import Recorder
 from gpu.schedules.loops import ceil_div, extent, index_type
 from gpu.schedules.matmul import Matmul, Side, number_type
@@ -25,12 +26,14 @@ def multiply_on_cuda(matmul: Matmul, recorder: Recorder) -> None:
     down, across = ceil_div(rows.size, SIDE), ceil_div(columns.size, SIDE)
     depth = extent(reduction, matmul.depth)
     a, b = f"left[k][y + i * {THREADS_ACROSS}]", f"right[k][x + j * {THREADS_ACROSS}]"
-    product = (
-        f"{_FUSED[type]}({a}, {b}, slab[i][j])" if type in _FUSED else f"slab[i][j] + {a} * {b}"
-    )
+    add = stage.accumulators[0].partial
     if matmul.is_f16:
         product = matmul.f16_step("slab[i][j]", a, b)
-    start, total = f"-({type})0", "sums[i][j] + slab[i][j]"
+    elif type in _FUSED:
+        product = f"{_FUSED[type]}({a}, {b}, slab[i][j])"
+    else:  # NVRTC has no -fwrapv, so integers must be made to wrap around.
+        product = add.combine("slab[i][j]", Combiner("arith.muli", add.element).combine(a, b))
+    start, total = f"-({type})0", add.combine("sums[i][j]", "slab[i][j]")
     if matmul.is_in_order:
         start, total = "sums[i][j]", "slab[i][j]"
     body = [

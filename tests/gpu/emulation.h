@@ -2,6 +2,7 @@
 //
 // Each thread of a block is a fiber. A fiber runs until it must wait for others, at
 // __syncthreads or a warp shuffle, so a missing barrier gives wrong values here as on a GPU.
+// With BACKWARDS, the last block and the last thread go first, which shows the other races.
 
 #include <math.h>
 #include <setjmp.h>
@@ -19,6 +20,12 @@
 #define __shared__ static
 
 namespace {
+
+#ifdef BACKWARDS
+unsigned in_turn(unsigned turn, unsigned count) { return count - 1 - turn; }
+#else
+unsigned in_turn(unsigned turn, unsigned) { return turn; }
+#endif
 
 struct Index { unsigned x, y, z; };
 Index threadIdx, blockIdx, blockDim, gridDim;
@@ -102,8 +109,10 @@ bool run_block() {
   }
   while (block_barrier.members) {
     unsigned long before = progress;
-    for (threadIdx.x = 0; threadIdx.x < threads; threadIdx.x++)
+    for (unsigned turn = 0; turn < threads; turn++) {
+      threadIdx.x = in_turn(turn, threads);
       if (!fibers[threadIdx.x].finished) switch_to(fibers[threadIdx.x]);
+    }
     if (progress == before) return false;
   }
   return true;
@@ -114,11 +123,13 @@ int run_grid(void (*body)(long long *), long long *words, unsigned grid, unsigne
   kernel_words = words;
   gridDim = {grid, 1, 1};
   blockDim = {block, 1, 1};
-  for (blockIdx.x = 0; blockIdx.x < grid; blockIdx.x++)
+  for (unsigned turn = 0; turn < grid; turn++) {
+    blockIdx.x = in_turn(turn, grid);
     if (!run_block()) {
       memset(fibers, 0, sizeof fibers);
       return 1;
     }
+  }
   return 0;
 }
 

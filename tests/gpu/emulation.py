@@ -16,9 +16,9 @@ from gpu.devices.cuda import NVRTC_OPTIONS
 from gpu.devices.host import HostDevice, unpacked_arguments
 
 HEADER = Path(__file__).with_name("emulation.h").read_text()
-FLAGS = ("-O1", "-w", "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-U_FORTIFY_SOURCE")
-# A misaligned load is an error on a GPU, so it is one here too.
-ALIGNMENT_TRAP = ("-fsanitize=alignment", "-fsanitize-undefined-trap-on-error")
+FLAGS = ("-O1", "-w", "-ffp-contract=off", "-fno-strict-aliasing", "-U_FORTIFY_SOURCE")
+# On a GPU a misaligned load is an error and signed overflow is undefined, so both trap here.
+TRAPS = ("-fsanitize=alignment,signed-integer-overflow", "-fsanitize-undefined-trap-on-error")
 ARCHITECTURES = ("sm_80", "sm_90")
 
 
@@ -59,10 +59,11 @@ def _with_header(kernel):
 
 
 @cache
-def emulated_device():
+def emulated_device(backwards=False):
     if not shutil.which("c++"):
         pytest.skip("emulating CUDA needs a C++ compiler")
-    device = EmulatedDevice(Compiler(("c++",), FLAGS + ALIGNMENT_TRAP, "c++"))
+    order = ("-DBACKWARDS",) if backwards else ()
+    device = EmulatedDevice(Compiler(("c++",), FLAGS + TRAPS + order, "c++"))
     device.description = "CUDA emulated on the host"
     device.cache_bytes = 1 << 12
     return device

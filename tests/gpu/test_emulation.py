@@ -25,8 +25,8 @@ DEADLOCK = """extern "C" __global__ void k(int *out) {
 REVERSED = [*range(63, -1, -1), *range(163, 99, -1)]
 
 
-def run(source):
-    recorder = Recorder(emulated_device())
+def run(source, device=None):
+    recorder = Recorder(device or emulated_device())
     out = recorder.allocate((128,), np.dtype(np.int32))
     recorder.launch(Launch(Kernel("k", source, 2, 64), (Pointer(out, "write"),)))
     return recorder.read(out).tolist()
@@ -38,6 +38,15 @@ def test_threads_meet_at_a_barrier():
 
 def test_a_missing_barrier_shows():
     assert run(REVERSE.replace("__syncthreads();", "")) != REVERSED
+
+
+def test_a_race_that_the_first_thread_wins_shows_backwards():
+    race = """extern "C" __global__ void k(int *out) {
+      __shared__ int posted;
+      if (threadIdx.x == 0) posted = 7;
+      out[64 * blockIdx.x + threadIdx.x] = posted;
+    }"""
+    assert run(race) == [7] * 128 != run(race, emulated_device(backwards=True))
 
 
 def test_shuffles_stay_within_a_warp():

@@ -14,8 +14,8 @@ from ir.errors import Unsupported
 from ir.model import Op
 from ir.reference.limits import open_ended
 
-MAX_OPEN_ENDED_WORK = 1 << 33
-"""The limit for a loop in a kernel whose length depends on the data."""
+MAX_OPEN_ENDED_WORK = 1 << 30
+"""The limit for a loop in a kernel whose length depends on the data. One thread may run it all."""
 
 
 def limited(walker: Walker, op: Op, trips: Index) -> Index:

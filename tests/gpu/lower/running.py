@@ -13,6 +13,8 @@ from tests.gpu.emulation import emulated_device
 
 
 def device_for(target):
+    if target == "cuda backwards":
+        return emulated_device(backwards=True)
     return host_device() if target == "cpu" else emulated_device()
 
 

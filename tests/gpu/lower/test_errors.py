@@ -121,6 +121,18 @@ def test_a_loop_that_would_take_hours_is_refused_at_once():
         outcome_of(text)
 
 
+def test_a_chain_of_iterations_that_no_threads_can_share_is_refused_sooner():
+    text = """func.func @f(%x: f32) -> f32 {
+      %r = affine.for %i = 0 to 100000000000 iter_args(%old = %x) -> f32 {
+        %new = math.cos %old : f32
+        affine.yield %new : f32
+      }
+      return %r : f32
+    }"""
+    with pytest.raises(Unsupported, match="8,589,934,592 times in order"):
+        outcome_of(text)
+
+
 def test_endless_recursion_is_refused():
     with pytest.raises(Unsupported, match="nested more than"):
         outcome_of("func.func @f() { func.call @f() : () -> ()\n return }")

@@ -201,3 +201,33 @@ def test_a_long_loop_that_reduces_to_a_scalar_is_split_and_finished(target):
     )
     assert kernel_names(plan) == ["copy", "scf_for", "scf_for_finish"]
     assert plan.launches[1].kernel.grid > 1
+
+
+PASSED_BETWEEN_THREADS = """
+func.func @f(%scale: memref<f32>, %x: memref<1000xf32>) {
+  affine.for %round = 0 to 20 {
+    %old = affine.load %scale[] : memref<f32>
+    %new = arith.negf %old : f32
+    affine.store %new, %scale[] : memref<f32>
+    affine.for %i = 0 to 1000 {
+      %factor = affine.load %scale[] : memref<f32>
+      %value = affine.load %x[%i] : memref<1000xf32>
+      %sum = arith.addf %value, %factor : f32
+      affine.store %sum, %x[%i] : memref<1000xf32>
+    }
+  }
+  return
+}"""
+
+
+def test_memory_that_threads_share_across_a_barrier_is_not_restrict():
+    """With `__restrict__`, NVRTC lets the other threads go on with the value they had before."""
+    (kernel,) = agreed_plan(PASSED_BETWEEN_THREADS, "cuda").kernels
+    assert "__syncthreads" in kernel.source and "__restrict__" not in kernel.source
+
+
+@pytest.mark.parametrize(
+    "text", [PASSED_BETWEEN_THREADS, ROW_MAXIMUM, OVERLAPPING, SQUARE_TILES.replace("N", "40")]
+)
+def test_the_order_of_threads_and_blocks_changes_nothing(text):
+    agreed_plan(text, "cuda backwards")
