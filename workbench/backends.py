@@ -10,10 +10,13 @@ from gpu.plan import Launch, Plan, Target
 from ir import reference
 from ir.errors import InputError, Unsupported
 from ir.functions import Function, entry_points
+from ir.reference.limits import MAX_OPS
+from ir.reference.registry import UnknownForm
 from ir.snapshot import Snapshot
 from ir.types import Array
 from passes.to_linalg import runnable
-from workbench.effort import is_worth_compiling
+from workbench import screening
+from workbench.effort import estimated_seconds, is_worth_compiling
 
 BACKENDS = ("auto", "reference", "cpu", "cuda")
 
@@ -27,7 +30,7 @@ class Result:
     names: list[str]
     checks: list[reference.Check]
     unset: list[Array | None]
-    """For each output, the elements that were never written. Only the reference can tell."""
+    """For each output, the elements that were never written, as far as the reference saw."""
     plan: Plan | None = None
 
 
@@ -76,10 +79,22 @@ def execute(
         try:
             if candidate == "reference":
                 return _interpret(snapshot, function, inputs)
-            return _launch(snapshot, function, inputs, candidate)
+            return _screen_and_launch(snapshot, function, inputs, candidate)
         except Unsupported as refusal:
             refusals.append(refusal)
     raise refusals[0]
+
+
+def launch(snapshot: Snapshot, function: Function, inputs: Sequence[Array], backend: str) -> Result:
+    """Run kernels with no word from the reference, for a caller who has asked it already."""
+    from gpu import lower
+    from gpu.recorder import Recorder
+
+    function, recorder = _lowered(snapshot, function), Recorder(device(backend))
+    with device_errors(backend, function):
+        run = lower.execute(function, inputs_for(function, inputs), recorder)
+    unset: list[Array | None] = [None] * len(run.outputs)
+    return Result(backend, run.outputs, recorder.plan.names, run.checks, unset, recorder.plan)
 
 
 def kernel_source(
@@ -145,26 +160,49 @@ def _candidates(backend: str, function: Function, inputs: Sequence[Array]) -> It
     yield from (name for name in order if name == "reference" or not why_missing(name))
 
 
-def _interpret(snapshot: Snapshot, function: Function, inputs: Sequence[Array]) -> Result:
-    """Framework ops run directly, unless one has no handler."""
-    if reference.unsupported_ops(function):
+def _interpret(
+    snapshot: Snapshot, function: Function, inputs: Sequence[Array], limit: int = MAX_OPS
+) -> Result:
+    """Framework ops run directly, unless one has no handler or takes a form that it lacks."""
+
+    def run(function: Function) -> Result:
+        done = reference.run(function, inputs_for(function, inputs), limit=limit)
+        return Result("reference", done.outputs, done.names, done.checks, done.unset)
+
+    def lowered_if_possible() -> Function:
         with contextlib.suppress(Unsupported):
-            function = _lowered(snapshot, function)
-    run = reference.run(function, inputs_for(function, inputs))
-    return Result("reference", run.outputs, run.names, run.checks, run.unset)
+            return _lowered(snapshot, function)
+        return function
+
+    if not reference.unsupported_ops(function):
+        with contextlib.suppress(UnknownForm):
+            return run(function)
+    return run(lowered_if_possible())
 
 
-def _launch(
+def _screen_and_launch(
     snapshot: Snapshot, function: Function, inputs: Sequence[Array], backend: str
 ) -> Result:
-    from gpu import lower
-    from gpu.recorder import Recorder
+    """Where unset memory may be read, the reference goes first, and its faults end the run."""
+    if not screening.may_read_unset(snapshot):
+        return launch(snapshot, function, inputs, backend)
+    try:
+        if estimated_seconds(function, inputs)[0] > screening.MOST_SECONDS:
+            raise Unsupported("the run is too long")
+        seen = _interpret(snapshot, function, inputs, screening.MOST_OPS)
+    except Unsupported as error:
+        result = launch(snapshot, function, inputs, backend)
+        assert result.plan
+        result.plan.notes.append(f"the reference did not look for unset values: {error.cause}")
+        return result
+    return _with_unset(launch(snapshot, function, inputs, backend), seen)
 
-    function, recorder = _lowered(snapshot, function), Recorder(device(backend))
-    with device_errors(backend, function):
-        run = lower.execute(function, inputs_for(function, inputs), recorder)
-    unset: list[Array | None] = [None] * len(run.outputs)
-    return Result(backend, run.outputs, recorder.plan.names, run.checks, unset, recorder.plan)
+
+def _with_unset(result: Result, seen: Result) -> Result:
+    """A check on unset elements fails, whatever the memory happened to hold."""
+    spoilt = {check.source: check for check in seen.checks if check.is_unset}
+    checks = [spoilt.get(check.source, check) for check in result.checks]
+    return replace(result, checks=checks, unset=seen.unset)
 
 
 def _lowered(snapshot: Snapshot, function: Function) -> Function:

@@ -17,6 +17,12 @@ _COMPILE_KERNEL_SECONDS = 0.04
 
 
 def is_worth_compiling(function: Function, inputs: Sequence[Array]) -> bool:
+    interpreting, compiling = estimated_seconds(function, inputs)
+    return interpreting > compiling
+
+
+def estimated_seconds(function: Function, inputs: Sequence[Array]) -> tuple[float, float]:
+    """To run it on the reference, and to compile it."""
     largest = max((array.size for array in inputs), default=1)
     interpreting, compiling = 0.0, _COMPILE_START_SECONDS
     turns: dict[Op | None, int] = {function.op.parent: 1}
@@ -29,7 +35,7 @@ def is_worth_compiling(function: Function, inputs: Sequence[Array]) -> bool:
         if op.dialect not in ("tensor", "memref", "hal", "func", "util"):
             interpreting += turns[op.parent] * elements * _INTERPRET_ELEMENT_SECONDS
             compiling += _COMPILE_KERNEL_SECONDS * (elements > 1 and op.parent is function.op)
-    return interpreting > compiling
+    return interpreting, compiling
 
 
 def _elements(op: Op, if_dynamic: int) -> int:

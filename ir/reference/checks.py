@@ -22,6 +22,8 @@ class Check(NamedTuple):
     source: Source
     passed: bool
     message: str
+    is_unset: bool = False
+    """Whether it failed because it was given elements that were never set."""
 
 
 def evaluate_check(op: Op, arrays: Sequence[Array]) -> Check:

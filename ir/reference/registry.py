@@ -10,6 +10,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
+from ir.errors import Unsupported
 from ir.model import Op
 
 ANY_STRUCTURED_OP = "linalg.*"
@@ -30,6 +31,10 @@ _MODULES = {
     "linalg": "linalg.ops",
     "tensor": "ops.tensors",
 }
+
+
+class UnknownForm(Unsupported):
+    """A framework op has a handler, but not for these attributes. Its lowering may still run."""
 
 
 class Mode(Enum):

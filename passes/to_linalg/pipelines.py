@@ -6,6 +6,7 @@ from ir.editor import Editor
 from ir.errors import PassError, Unsupported
 from ir.torch_ops import torch_name
 from passes.to_linalg.stablehlo_bounds import bound_indices
+from passes.to_linalg.stablehlo_forms import respell
 from passes.to_linalg.torch_decompositions import decompose
 from passes.to_linalg.torch_scalar_code import mend_scalar_code
 from passes.to_linalg.torch_types import spell_out_conversions
@@ -55,6 +56,7 @@ def lower(editor: Editor, frontend: str) -> None:
         _run(editor, _TORCH_TYPES)
         mend_scalar_code(editor)
     elif frontend == "StableHLO":
+        respell(editor)
         bound_indices(editor)
         _run(editor, _STABLEHLO)
     else:

@@ -6,6 +6,7 @@ from ir.editor import Editor
 from ir.model import Op, Value
 from ir.stablehlo_ops import DimensionNumbers
 from ir.types import Type, tensor_type
+from passes.to_linalg.stablehlo_forms import window_axes
 
 
 def bound_indices(editor: Editor) -> None:
@@ -30,10 +31,7 @@ def _bound_scatter(editor: Editor, op: Op) -> None:
     numbers = DimensionNumbers(op.attributes["scatter_dimension_numbers"])
     count, type = len(op.results), op.operands[0].type
     sizes = _static_sizes(op.operands[0], numbers["scatter_dims_to_operand_dims"])
-    dropped = numbers["inserted_window_dims"] + numbers["input_batching_dims"]
-    window_axes = (axis for axis in range(type.rank) if axis not in dropped)
-    window_sizes = (op.operands[-1].type.shape[axis] for axis in numbers["update_window_dims"])
-    window = dict(zip(window_axes, window_sizes, strict=True))
+    window = {axis: op.operands[-1].type.shape[source] for axis, source in window_axes(op).items()}
     if not sizes or not type.is_static or None in window.values():
         return
     margins = [(window.get(axis) or 1) if axis in sizes else 0 for axis in range(type.rank)]

@@ -51,7 +51,7 @@ def chosen_backend(name: str) -> str:
 
 def backend_fault(trial: Trial, snapshot: Snapshot, function: Function, backend: str) -> str:
     """What the backend gets wrong, if anything. Raises `Unsupported` if it cannot run the IR."""
-    from workbench.backends import execute
+    from workbench.backends import launch
 
     try:
         trial.outputs(function)
@@ -59,7 +59,7 @@ def backend_fault(trial: Trial, snapshot: Snapshot, function: Function, backend:
     except Fault:
         return ""  # Generated code runs only on inputs that the reference accepts.
     try:
-        result = execute(snapshot, function.name, trial.inputs_for(function), backend)
+        result = launch(snapshot, function, trial.inputs_for(function), backend)
         wrong = disagreement(trial, snapshot, function, result.outputs)
     except Fault as fault:
         wrong = str(fault)

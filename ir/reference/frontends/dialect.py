@@ -14,7 +14,7 @@ import numpy as np
 
 from ir.errors import Fault, Unsupported
 from ir.model import Op, Value
-from ir.reference.registry import handles
+from ir.reference.registry import UnknownForm, handles
 from ir.scalar import convert
 from ir.scalar.numbers import is_narrow
 from ir.torch_ops import torch_name
@@ -63,7 +63,7 @@ class Call:
 
     def require(self, supported: object, what: str) -> None:
         if not supported:
-            raise Unsupported(f"{torch_name(self.op)} cannot be run with {what}")
+            raise UnknownForm(f"{torch_name(self.op)} cannot be run with {what}")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from ir.reference.frontends.dialect import Call, stablehlo
 from ir.reference.frontends.stablehlo_elementwise import ELEMENTWISE
 from ir.reference.frontends.stablehlo_products import edge_padding
 from ir.reference.frontends.stablehlo_shapes import others
+from ir.reference.limits import open_ended
 from ir.types import Array
 
 
@@ -124,7 +125,9 @@ def _sort(call: Call, *operands: Array) -> list[Array]:
 def while_loop(call: Call, *operands: Any) -> list[Any]:
     condition, body = call.op.regions
     values = call.held(operands, call.op.results)
-    while call.run.region(condition, values)[0]:
+    for _ in open_ended():
+        if not call.run.region(condition, values)[0]:
+            break
         values = call.run.region(body, values)
     return values
 

@@ -92,7 +92,8 @@ def _align(run: Interpreter, op: Op, value: Array, alignment: Array) -> Any:
 def _check(run: Interpreter, op: Op, *operands: Any) -> None:
     values = [settled(operand) for operand in operands if operand is not None]
     if any(isinstance(value, Partial) for value in values):
-        run.checks.append(Check(op.source, False, f"{op.name}: some elements are unset"))
+        message = f"{op.name}: some elements are unset"
+        run.checks.append(Check(op.source, False, message, is_unset=True))
     else:
         run.checks.append(evaluate_check(op, values))
 

@@ -241,8 +241,9 @@ def test_any_iteration_of_an_op_can_be_seen():
 def test_a_backend_that_disagrees_is_at_fault_itself(monkeypatch):
     trace = Trace(parse(RIGHT), stages(Stamp(1)))
     assert Verifier(trace, Options("cpu")).step(1).backend_fault == ""
-    execute = backends.execute
-    monkeypatch.setattr(backends, "execute", lambda _, *rest: execute(parse(SWAPPED), *rest))
+    launch, other = backends.launch, parse(SWAPPED)
+    function = backends.choose_function(other, None)
+    monkeypatch.setattr(backends, "launch", lambda _, __, *rest: launch(other, function, *rest))
     step = Verifier(trace, Options("cpu")).step(1)
     assert step.verdict == "exact"
     assert "the cpu backend disagrees with the reference" in step.backend_fault
