@@ -1,5 +1,6 @@
 """`irwb diff`."""
 
+import gc
 import json
 import shutil
 import sys
@@ -22,6 +23,8 @@ from workbench.logged import Logged
 from workbench.trace import Trace
 
 _WIDE_TERMINAL = 160
+_OBJECTS_BETWEEN_COLLECTIONS = 2_000_000
+"""Nearly all that this command makes is needed until it ends."""
 
 
 @click.command("diff")
@@ -62,6 +65,7 @@ def command(
     side_by_side: bool | None,
 ) -> None:
     """Show what changed, op by op. Renumbered values do not count."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     format = _format_of(output) if output is not None else ""
     trace = Trace.open(file, pipeline, against)
     first, last = _chosen_steps(trace, step, start, end)

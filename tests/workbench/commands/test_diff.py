@@ -62,7 +62,7 @@ def test_json(irwb, files):
 @pytest.mark.parametrize(
     ("options", "heading"),
     [
-        ([], "a.mlir → symbol-dce: 2 removed, 1 changed"),
+        ([], "a.mlir → cse: 2 removed, 1 changed"),
         (["--step", "cse"], "cse: 2 removed, 1 changed"),
         (["--step", "2"], "symbol-dce: no change"),
         (["--from", "2", "--to", "0"], "symbol-dce → a.mlir: 2 added, 1 changed"),
