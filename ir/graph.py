@@ -1,5 +1,6 @@
 """Build the op graph from live MLIR operations."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,7 +29,7 @@ class GraphBuilder:
             block = blocks[handle.block] if ops else None
             ids = tagged_ids(handle.location)
             id = ids[0] if ids else block.parent.id if block else 0
-            op = Op(handle.name, id, self._sources[id], Attributes(handle), handle)
+            op = Op(sys.intern(handle.name), id, self._sources[id], Attributes(handle), handle)
             op.results = self._define(handle.results, op)
             for region in handle.regions:
                 op.regions.append([Block(op, inner) for inner in region.blocks])
@@ -39,8 +40,9 @@ class GraphBuilder:
                 block.link(op)
             ops.append(op)
         for op in ops:
-            op.operands = [self._values[operand] for operand in op.handle.operands]
-            for position, operand in enumerate(op.operands):
+            for position, handle in enumerate(op.handle.operands):
+                operand = self._values[handle]
+                op.operands.append(operand)
                 operand.uses[op, position] = None
             if op.next is None and op is not ops[0]:
                 op.successors = [blocks[successor] for successor in op.handle.successors]
@@ -53,8 +55,7 @@ class GraphBuilder:
         values = []
         for index, handle in enumerate(handles):
             key = handle.type
-            if key not in self._types:
-                self._types[key] = parse_type(str(key))
-            values.append(Value(self._types[key], owner, index, handle))
-            self._values[handle] = values[-1]
+            type = self._types.get(key) or self._types.setdefault(key, parse_type(str(key)))
+            value = self._values[handle] = Value(type, owner, index, handle, {})
+            values.append(value)
         return values

@@ -22,6 +22,12 @@ def tag(context: Any, ids: Iterable[int]) -> Any:
     return tags[0] if len(tags) == 1 else mlir.Location.fused(tags, context=context)
 
 
+def tag_in_order(operations: Iterable[Any], context: Any) -> None:
+    location = mlir.Location.file
+    for id, operation in enumerate(operations):
+        operation.location = location(_TAG, id, 0, context)
+
+
 def tagged_ids(location: Any) -> tuple[int, ...]:
     if isinstance(location, mlir.FileLineColLoc):
         return (location.start_line,) if location.filename == _TAG else ()

@@ -10,7 +10,7 @@ from typing import Any
 from ir.bindings import mlir, new_context, walk
 from ir.errors import PassError, Source
 from ir.graph import GraphBuilder
-from ir.locations import first_diagnostic, tag, tagged_ids
+from ir.locations import first_diagnostic, tag_in_order, tagged_ids
 from ir.model import Op
 
 
@@ -34,13 +34,11 @@ class Snapshot:
         self.sources = sources
         self.notes = notes
         self.origins = origins or [()] * len(sources)
-        context = handle.context
-        self.dialects: set[str] = set()
         self.located_text = ""
         """The text it was read from, if that has `loc(…)` annotations, which the diff can use."""
-        for id, operation in enumerate(walk(handle)):
-            operation.location = tag(context, [id])
-            self.dialects.add(operation.name.partition(".")[0])
+        operations = walk(handle)
+        tag_in_order(operations, handle.context)
+        self.dialects = {name.partition(".")[0] for name in {op.name for op in operations}}
 
     def derive(self, handle: Any) -> Snapshot:
         """The snapshot for a changed copy of this module."""

@@ -42,6 +42,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """A command returns its `Status`, or None when all is well."""
+        collect_garbage_rarely()
         try:
             status = super().invoke(ctx)
         except WorkbenchError as error:
@@ -63,7 +64,6 @@ def main() -> None:
 
     `irwb FILE [-p PIPELINE]` opens the terminal UI.
     """
-    collect_garbage_rarely()
 
 
 def collect_garbage_rarely() -> None:

@@ -154,11 +154,11 @@ class Outline:
 
     def _absorb_body(self, unit: Op) -> None:
         """Values are hashed by the order in which they appear, so their names do not count."""
-        inside = list(unit.walk())
+        inside = self.ops[unit.id : _last_inside(unit).id + 1]
         numbers: dict[Value, int] = {}
         for op in inside:
             self.unit_of[op.id] = unit
-            for block in blocks_of(op):
+            for block in blocks_of(op) if op.regions else ():
                 for argument in block.arguments:
                     numbers[argument] = len(numbers)
             for result in op.results if op is not unit else ():
@@ -170,6 +170,13 @@ class Outline:
             steps.append((self.headers[op.id], *operands))
         self.bodies[unit.id] = hash(tuple(steps))
         self.inputs[unit.id] = unit.operands + list(numbers)[defined:]
+
+
+def _last_inside(op: Op) -> Op:
+    """Ids are in pre-order, so all that an op holds lies between it and this one."""
+    while op.regions and (ends := [block.last for block in blocks_of(op) if block.last]):
+        op = ends[-1]
+    return op
 
 
 def _headers(snapshot: Snapshot) -> list[int]:
