@@ -2,14 +2,15 @@
 
 import json
 import resource
-import sys
 
+from benchmarks.batch import compare_times
 from benchmarks.speed.harness import median_of, print_table, require, run, scratch, target, tool
 from benchmarks.speed.programs import var_mean
 
 
 def small_files(settings):
-    print(run(sys.executable, "-m", "benchmarks.batch")[1].stdout)
+    with scratch() as folder:
+        require(not compare_times(folder, repeats=3), "a verdict is not the expected one")
 
 
 def large_input(settings):
