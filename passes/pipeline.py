@@ -8,14 +8,13 @@ import types
 import typing
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-from ir.bindings import new_context, passmanager
+from ir.bindings import passmanager
 from ir.errors import InputError, Source
 from passes.base import Pass
 from passes.external import ExternalTool
-from passes.native import NativePass
+from passes.native import NativePass, loaded_context
 from passes.registry import BUILT_IN
 from passes.transform_script import TransformScript
 from passes.user import find_user_pass, pass_file
@@ -157,13 +156,10 @@ def _native(name: str, element: str, anchors: tuple[str, ...], start: int) -> St
 
 def _rejection(element: str) -> str | None:
     try:
-        passmanager.PassManager.parse(f"builtin.module({element})", _context())
+        passmanager.PassManager.parse(f"builtin.module({element})", loaded_context())
     except ValueError as error:
         return " ".join(str(error).split())
     return None
-
-
-_context = cache(new_context)
 
 
 def _error(cause: str, offset: int) -> InputError:
