@@ -89,7 +89,7 @@ def _read_file(path: str | Path) -> str | bytes:
         raise InputError(error.strerror or str(error), source) from None
     if data.startswith(_BYTECODE_MAGIC):
         return data
-    if b"\0" in data:
+    if b"\0" in data and b"IR Dump" not in data:  # Anything may stand between a log's dumps.
         raise InputError(
             "not UTF-8 text or MLIR bytecode; if it is UTF-16, save it as UTF-8", source
         )

@@ -45,6 +45,7 @@ class Dump:
 
 
 def find_dumps(text: str, file: str) -> list[Dump]:
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # As in a log copied from a web page.
     found = _HEADER.finditer(text) if "IR Dump" in text else ()
     headers = [header for header in found if not _is_in_comment(header)]
     ends = [header.start() for header in headers[1:]] + [len(text)]

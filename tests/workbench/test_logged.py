@@ -97,3 +97,10 @@ def test_a_file_of_a_dump_tree_is_never_an_output(tmp_path, irwb):
     dump = next((tmp_path / "tree").rglob("*.mlir"))
     assert "this is an input" in irwb("opt", tmp_path / "tree", "-o", dump).stderr
     assert irwb("opt", tmp_path / "tree", "-o", tmp_path / "tree" / "new.mlir").exit_code == 0
+
+
+@pytest.mark.parametrize(("old", "new"), [("IR Dump", "IR\xa0Dump"), ("noise", "\0")])
+def test_a_log_that_was_pasted_or_has_junk_in_it(tmp_path, old, new):
+    logged(tmp_path, "--mlir-print-ir-after-all")
+    (tmp_path / "other").write_text((tmp_path / "log").read_text().replace(old, new, 1))
+    assert Trace.open(tmp_path / "other").names == Trace.open(tmp_path / "log").names
