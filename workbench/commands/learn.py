@@ -10,7 +10,7 @@ import click
 from ir.errors import InputError
 from workbench.files import write_output
 from workbench.learn import progress
-from workbench.learn.desk import desk_for
+from workbench.learn.desk import copy_of, desk_for
 from workbench.learn.exercise import check
 from workbench.learn.lesson import SHIPPED, TEXT_FILE, Lesson, choose, course
 from workbench.status import Status
@@ -48,6 +48,8 @@ def command(where: tuple[str, ...], checking: bool, listing: bool, refresh: bool
 
 def _selected(where: tuple[str, ...]) -> list[Lesson]:
     has_folder = bool(where) and Path(where[0]).is_dir()
+    if has_folder and (copied := copy_of(Path(where[0]), course())):
+        return [copied]
     lessons = course(Path(where[0]) if has_folder else SHIPPED)
     names = where[has_folder:]
     if len(names) > 1:
@@ -56,6 +58,8 @@ def _selected(where: tuple[str, ...]) -> list[Lesson]:
 
 
 def _check(lessons: list[Lesson]) -> Status:
+    if len(lessons) > 1 and (copied := copy_of(Path.cwd(), lessons)):
+        lessons = [copied]
     if len(lessons) > 1:
         raise InputError("say which lesson to check, as in: irwb learn 1 --check")
     (lesson,) = lessons

@@ -9,6 +9,13 @@ from workbench.learn.lesson import Lesson
 DESK = "irwb-lessons"
 
 
+def copy_of(folder: Path, lessons: list[Lesson]) -> Lesson | None:
+    """The lesson that `folder` is a student's copy of, if any."""
+    folder = folder.resolve()
+    copied = (lesson for lesson in lessons if lesson.folder.name == folder.name)
+    return next(copied, None) if folder.parent.name == DESK else None
+
+
 def desk_for(lesson: Lesson) -> Path:
     """`irwb-lessons/NAME`, here or where we are inside one. Files already there are kept."""
     here = Path.cwd()

@@ -68,6 +68,9 @@ def _build(kind: type[T], table: dict[str, Any]) -> T:
     known = [field.name for field in fields(kind)]  # type: ignore[arg-type]
     if unknown := table.keys() - known:
         raise ValueError(f"{min(unknown)!r} is none of: {', '.join(known)}")
+    for key, value in table.items():
+        if key != "require" and not isinstance(value, int if key == "times" else str):
+            raise ValueError(f"{key!r} must be {'a number' if key == 'times' else 'a string'}")
     return kind(**table)
 
 
@@ -98,4 +101,8 @@ def _first_fault(exercise: Exercise, originals: Path, answer: str) -> str | None
                 return f"{complaint.format(step=step.name)}: {step.reason}"
     remarks = (f"{remark.kind}: {remark.message}" for step in trace for remark in step.remarks)
     texts = {"ir": trace[-1].after.text, "remarks": "\n".join(remarks)}
-    return next((rule.otherwise for rule in exercise.require if not rule.holds(texts)), None)
+    unmet = next((rule for rule in exercise.require if not rule.holds(texts)), None)
+    if unmet is None:
+        return None
+    refusals = [str(r) for step in trace for r in step.remarks if r.kind == "declined"]
+    return "\n".join([unmet.otherwise, *(refusals[:1] if unmet.within == "remarks" else [])])

@@ -54,6 +54,14 @@ def test_a_student_solves_a_lesson_and_keeps_their_work(irwb, monkeypatch):
     assert ["✓" in line for line in irwb("learn").stdout.splitlines()[:2]] == [True, False]
 
 
+def test_a_copy_on_the_desk_stands_for_its_lesson(irwb, monkeypatch):
+    irwb("learn", "1")
+    monkeypatch.chdir("irwb-lessons/1-reading-ir")
+    shutil.copy("exercise.mlir", "wanted.mlir")
+    for where in ([], ["."]):
+        assert "does not compute what was asked" in irwb("learn", *where, "--check").stdout
+
+
 def test_editing_the_copy_of_the_target_does_not_help(irwb):
     irwb("learn", "course")
     shutil.copy("irwb-lessons/mine/answer.mlir", "irwb-lessons/mine/f.mlir")
@@ -69,7 +77,11 @@ def test_a_teacher_refreshes_their_own_lesson(irwb):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [("same_as", "same", "README.md:11: error: this exercise"), ("-p trap", "-x trap", "README.md:2: error: expected")],
+    [
+        ("same_as", "same", "README.md:11: error: this exercise"),
+        ('"answer.mlir"', "3", "'answer' must be a string"),
+        ("-p trap", "-x trap", "README.md:2: error: expected"),
+    ],
 )  # fmt: skip
 def test_a_faulty_lesson_names_the_line(irwb, old, new, message):
     Path("course/mine/README.md").write_text(LESSON.replace(old, new))
