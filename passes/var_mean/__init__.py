@@ -46,8 +46,9 @@ class FuseVarMean(Pass):
 
 def _describe(group: Group) -> str:
     data = group.members[0]
-    *others, last = (member.sum.op.label for member in group.members)
+    *others, last = dict.fromkeys(member.sum.op.label for member in group.members)
+    # A lowering gives all the sums of one source op the same label.
+    sums = f"{', '.join(others)} and {last}" if others else f"the sums in {last}"
     return (
-        f"{', '.join(others)} and {last} become one pass over {data.readable.value.type}, "
-        f"reducing axes {data.reduced_axes}"
+        f"{sums} become one pass over {data.readable.value.type}, reducing axes {data.reduced_axes}"
     )

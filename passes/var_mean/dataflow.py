@@ -165,6 +165,8 @@ class Tracer:
             if view is None or len(element.index) != view.loops:
                 return None
             position = element.value.index
+            if view.reductions and position >= len(view.inputs):
+                return None  # An accumulator holds its init only in the first iteration.
             return read(view.op.operands[position], view.maps[position], element.index)
         if operands := element.operands_of("tensor.extract"):
             return self._extracted(operands[0].value, operands[1:])

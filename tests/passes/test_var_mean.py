@@ -268,3 +268,17 @@ def test_a_sum_that_stays_for_its_other_results_is_noted():
 
 def test_its_own_result_is_left_alone_without_a_remark():
     assert not apply(FuseVarMean(), fused(SQUARE)).remarks
+
+
+def test_a_running_value_that_only_starts_at_the_mean_is_not_the_mean():
+    running = """%last, %squares = linalg.reduce ins(%x, %x : tensor<3x4xf32>, tensor<3x4xf32>)
+      outs(%mean, %zeros : tensor<3xf32>, tensor<3xf32>) dimensions = [1]
+      (%a: f32, %b: f32, %previous: f32, %total: f32) {
+        %d = arith.subf %a, %previous : f32
+        %square = arith.mulf %d, %d : f32
+        %add = arith.addf %total, %square : f32
+        linalg.yield %a, %add : f32, f32
+      } //"""
+    before = parse(ON_TENSORS.replace("TERM", "").replace("%squares =", running))
+    outcome = apply(FuseVarMean(), before)
+    assert outcome.after is before and "the centre is not the mean" in outcome.remarks[0].message
