@@ -13,11 +13,16 @@ from passes.tiling.tiles import Obstacle
 
 
 class Revisited(Obstacle):
-    """Every iteration of `loop` touches the same tile, as in a reduction."""
+    """Every iteration of `loop` touches the same tile, as in a reduction.
 
-    def __init__(self, loop: Op) -> None:
-        super().__init__(f"{level_name(loop)} is a reduction loop: it returns to the same tile")
-        self.loop = loop
+    The whole tensor is also the tile of a loop about whose accesses nothing is known.
+    """
+
+    def __init__(self, loop: Op, is_whole: bool) -> None:
+        if is_whole:
+            super().__init__(f"{level_name(loop)}, like a reduction loop, may return to any tile")
+        else:
+            super().__init__(f"{level_name(loop)} is a reduction loop: it returns to the same tile")
 
 
 def check_covers_once(region: Region, loops: Sequence[Op], tensor: Value) -> None:
@@ -62,8 +67,10 @@ def _sweep_loop(region: Region, loop: Op, tensor: Value) -> Region:
     pending = counters(loop)
     for counter in list(pending):
         if not any(part.mentions(counter.value) for part in region):
+            if counter.trips != 1 and _is_plain(region, loop):
+                raise Revisited(loop, region == whole(tensor))
             if counter.trips != 1:
-                raise Revisited(loop) if _is_plain(region, loop) else _uneven(region, loop)
+                raise _uneven(region, loop)
             pending.remove(counter)
     while pending:
         unions = ((counter, _sweep_region(region, counter, tensor)) for counter in pending)

@@ -105,3 +105,10 @@ def test_a_spare_thread_reads_nothing_past_the_end(name):
 def test_no_stop_is_silent(body, reason):
     (message,) = messages(fuse(square(body + "return %r : T8x8")), "declined")
     assert reason in message
+
+
+def test_a_loop_that_reads_other_tiles_is_not_called_a_reduction():
+    copy = "%p = linalg.copy ins(%x : T8x8) outs(%o : T8x8) -> T8x8\n"
+    loop = rows("%a", target="%p").replace("%a[%i, 0]", "%a[0, 0]", 1)
+    (message,) = messages(fuse(square(copy + loop + "return %r : T8x8")), "declined")
+    assert "may return to any tile" in message
