@@ -45,7 +45,9 @@ def checked_slice(
             raise Fault(f"the slice with {wanted} is out of bounds of {shape_text(whole.shape)}")
         elif at_most(0, size) and at_most(least, most):
             cause = f"the slice is out of bounds of {shape_text(whole.shape)}"
-            walker.require(f"{least} <= {offset} && {offset} <= {most}", op, cause)
+            inside = f"{least} <= {offset} && {offset} <= {most}"
+            # A spare thread's tile is empty, and may start past the end.
+            walker.require(inside if at_most(1, size) else f"{size} == 0 || ({inside})", op, cause)
             safe.append(maximum(least, minimum(offset, most)))
         else:
             raise Unsupported("the size of the slice cannot be bounded inside a kernel")

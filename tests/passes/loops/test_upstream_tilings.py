@@ -3,10 +3,12 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pytest
 
 from tests.passes.loops.checking import assert_same_values, messages, places, run_passes
 from tests.passes.loops.test_nested_slices import function, fuse, rows, square
+from workbench import backends
 
 ANY = "!transform.any_op"
 
@@ -67,6 +69,15 @@ def test_threads_that_miss_rows_or_overlap_keep_their_consumer_out(old, new):
     assert old in text
     step = fuse(text.replace(old, new), [(12, 7)])
     assert places(step.after, "linalg.map") == [(0, (None, None))]
+
+
+def test_compiled_kernels_accept_an_empty_tile_past_the_end():
+    if reason := backends.why_missing("cpu"):
+        pytest.skip(reason)
+    x = np.arange(35, dtype=np.float32).reshape(5, 7)
+    step = fuse(tiled(CHAIN, "forall num_threads [4, 0]"))
+    for snapshot in (step.before, step.after):
+        np.testing.assert_array_equal(backends.execute(snapshot, "f", [x], "cpu").outputs, [-2 * x])
 
 
 PACKING = "inner_dims_pos = [0] inner_tiles = [2]"
