@@ -16,7 +16,7 @@ from ir.types import Array
 from ir.values import type_name
 from workbench.verify.judge import Finding, Judge, Original
 from workbench.verify.results import Options, OutputReport, Verdict
-from workbench.verify.signatures import output_change, parameter_change
+from workbench.verify.signatures import output_change, parameter_change, refuse_demoted
 from workbench.verify.trials import Memory, Output, Outputs, Trial
 
 
@@ -78,6 +78,7 @@ class Baseline:
         Raises `Unsupported` if the candidate cannot be run.
         """
         require_supported(candidate)
+        refuse_demoted(self.function, candidate)
         if change := parameter_change(self.function, candidate):
             return Agreement(Verdict.MISMATCH, f"changes its signature: {change}")
         kept: Agreement | None = None

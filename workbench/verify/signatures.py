@@ -11,6 +11,28 @@ from ir.inputs.cases import input_types
 from ir.types import Type
 from workbench.verify.trials import Outputs
 
+_DEMOTIONS = {("f64", "f32"), ("i64", "i32"), ("ui64", "ui32"), ("si64", "si32")}
+
+
+def refuse_demoted(before: Function, after: Function) -> None:
+    """IREE cuts 64-bit types to 32 bits on purpose. That is another program, not a wrong one."""
+    old, new = _interface(before), _interface(after)
+    if len(old) == len(new):
+        changed = [(was, now) for was, now in zip(old, new, strict=True) if not _accepts(now, was)]
+        if changed and all(_is_demotion(was, now) for was, now in changed):
+            was, now = changed[0]
+            raise Unsupported(f"{was} is demoted to {now}, so no results compare", after.op.source)
+
+
+def _interface(function: Function) -> list[Type]:
+    results = function.op.regions[0][-1].terminator.operands
+    types = [*input_types(function), *(value.type for value in results)]
+    return [type for type in types if type.kind != "other"]
+
+
+def _is_demotion(was: Type, now: Type) -> bool:
+    return was.shape == now.shape and (was.element, now.element) in _DEMOTIONS
+
 
 def parameter_change(before: Function, after: Function) -> str | None:
     """How the parameters differ, if they do."""

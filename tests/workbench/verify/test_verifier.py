@@ -114,6 +114,19 @@ def test_faults_and_changed_signatures_are_mismatches(before, after, reason):
     assert reason in step.reason
 
 
+def test_a_demotion_is_unchecked_and_the_steps_after_it_are_still_judged():
+    wide = "func.func @f(%x: f64) -> f64 { %y = arith.negf %x : f64  return %y : f64 }"
+    narrow = wide.replace("f64", "f32")
+    versions = [
+        narrow,
+        narrow.replace("%x :", "%x {same} :"),
+        narrow.replace("arith.negf", "math.absf"),
+    ]
+    verifier = Verifier(Trace(parse(wide), [parse(text) for text in versions]))
+    assert [verifier.step(i).verdict for i in (1, 2, 3)] == ["unchecked", "exact", "mismatch"]
+    assert "f64 is demoted to f32" in verifier.step(1).reason
+
+
 def test_a_read_out_of_bounds_names_its_op():
     assert judge(loop_sum(4), loop_sum(4, stop=5)).first_bad_op.name == "tensor.extract"
 
