@@ -1,3 +1,5 @@
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -21,6 +23,14 @@ settings.load_profile("seeded")
 def kernel_cache(tmp_path_factory):
     """Tests leave the user's cache of compiled kernels alone."""
     os.environ.setdefault("IRWB_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def garbage_is_collected_at_exit():
+    """Commands freeze it to exit sooner, which IREE's runtime would report as leaks."""
+    yield
+    atexit.unregister(gc.freeze)
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="session")
