@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+import numpy as np
+
 from gpu.devices.base import Device, DeviceError
 from gpu.plan import Launch, Plan, Target
 from ir import reference
@@ -199,10 +201,15 @@ def _screen_and_launch(
 
 
 def _with_unset(result: Result, seen: Result) -> Result:
-    """A check on unset elements fails, whatever the memory happened to hold."""
+    """Unset elements read as on the reference, and a check on them fails, whatever memory held."""
+    outputs = list(result.outputs)
+    for position, unset in enumerate(seen.unset):
+        if unset is not None and unset.shape == outputs[position].shape:
+            filler = seen.outputs[position].view(outputs[position].dtype)
+            outputs[position] = np.where(unset, filler, outputs[position])
     spoilt = {check.source: check for check in seen.checks if check.is_unset}
     checks = [spoilt.get(check.source, check) for check in result.checks]
-    return replace(result, checks=checks, unset=seen.unset)
+    return replace(result, outputs=outputs, checks=checks, unset=seen.unset)
 
 
 def _lowered(snapshot: Snapshot, function: Function) -> Function:

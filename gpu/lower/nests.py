@@ -35,9 +35,9 @@ def as_kernel(
     state = carried()
     try:
         with walker.drafting() as kernel:
-            results = [
+            results = [  # An affine.parallel carries none of its results.
                 _exported(walker, datum, result.type.element)
-                for datum, result in zip(emit(state), op.results, strict=True)
+                for datum, result in zip(emit(state), op.results, strict=False)
             ]
     except (Unsupported, Fault):  # The host meets the same error only if that op really runs.
         walker.host_driven.add(op)

@@ -35,7 +35,7 @@ CHECK_OF_UNSET = """func.func @f() {
 @pytest.mark.parametrize("backend", ["reference", "cpu", "cuda"])
 def test_a_result_from_unset_memory_is_reported(irwb, backend, fake_gpu):
     result = irwb("run", "-", "--backend", backend, "--input", "4xf32=1", stdin=SUM_WITHOUT_A_FILL)
-    assert result.exit_code == 3
+    assert (result.exit_code, result.stdout.splitlines()[-1]) == (3, "result 0: f32=4")
     assert "1 of 1 elements of result 0 are unset" in result.stderr
 
 

@@ -7,21 +7,26 @@ from dataclasses import dataclass
 from functools import reduce
 
 from gpu.codegen.bounds import at_most, ceil_div, maximum, minimum
+from gpu.codegen.combiners import combiner_for
 from gpu.codegen.index import Index
 from gpu.lower.buffers import concrete
 from gpu.lower.carried import Carried
 from gpu.lower.frames import captured_by
 from gpu.lower.nests import as_kernel
 from gpu.lower.ops.indices import apply
+from gpu.lower.ops.memrefs import combine_into
 from gpu.lower.ops.open_loops import limited
 from gpu.lower.ops.scalars import as_integer
+from gpu.lower.ops.tensors import read_element
 from gpu.lower.ownership import assign, hand_over
 from gpu.lower.slices import sliced
+from gpu.lower.tensors import Tensor
 from gpu.lower.values import Datum
 from gpu.lower.walker import Walker, handles
 from ir.errors import Fault, Unsupported
 from ir.model import Op, Value
 from ir.reference.shapes import mixed
+from ir.scalar.atomics import atomic_kind
 
 
 @dataclass(frozen=True)
@@ -149,9 +154,8 @@ def _parallel(walker: Walker, op: Op) -> list[Datum]:
 
 @handles("affine.parallel")
 def _affine_parallel(walker: Walker, op: Op) -> list[Datum]:
-    if op.results:
-        raise Unsupported("an affine.parallel that reduces needs --lower-affine first")
-    operands = iter(walker.indices(op.operands))
+    operands, kinds = iter(walker.indices(op.operands)), op.attributes["reductions"]
+    totals = [_identity(walker, op, *pair) for pair in zip(kinds, op.results, strict=True)]
 
     def bounds(side: str, pick: Callable[[Index, Index], Index]) -> list[Index]:
         map = op.attributes[f"{side}BoundsMap"]
@@ -160,8 +164,24 @@ def _affine_parallel(walker: Walker, op: Op) -> list[Datum]:
         return [reduce(pick, itertools.islice(values, count)) for count in groups]
 
     def once(counters: list[Datum], nothing: list[Datum]) -> list[Datum]:
-        with walker.block(op.body, counters):
-            return []
+        with walker.block(op.body, counters) as terminator:
+            for total, kind, term in zip(totals, kinds, terminator.operands, strict=True):
+                combine_into(walker, op, total, [], kind, walker[term])
+        return []
 
     lowers, uppers = bounds("lower", maximum), bounds("upper", minimum)
-    return _run(walker, op, _Counted(lowers, uppers, op.attributes["steps"], [], [], once))
+    with walker.holding(totals):
+        _run(walker, op, _Counted(lowers, uppers, op.attributes["steps"], [], [], once))
+        return [read_element(walker, op, total, []) for total in totals]
+
+
+def _identity(walker: Walker, op: Op, kind: int, result: Value) -> Tensor:
+    """One element of memory, which holds what a reduction of no terms gives."""
+    element = result.type.element
+    combiner = combiner_for(f"arith.{atomic_kind(kind)}", element)
+    if combiner is None:
+        raise Unsupported(f"affine.parallel cannot reduce {element} by {atomic_kind(kind)}")
+    total = walker.allocate((), element)
+    with walker.kernel(op) as kernel:
+        kernel.store(total, (), combiner.identity)
+    return total

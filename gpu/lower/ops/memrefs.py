@@ -93,18 +93,19 @@ def _store(walker: Walker, op: Op) -> list[Datum]:
 def _atomic(walker: Walker, op: Op) -> list[Datum]:
     """No atomic instruction is needed: iterations that share an element never run at once."""
     place = _place(walker, op, op.operands[1:])
-    old = _loaded(walker, op, *place)
-    terms = [old, walker[op.operands[0]]]
-    new = _combined(walker, op, op.attributes["kind"], op.result.type.element, terms)
-    write_element(walker, op, *place, new)
-    return [old]
+    return [combine_into(walker, op, *place, op.attributes["kind"], walker[op.operands[0]])]
 
 
-def _combined(walker: Walker, op: Op, kind: int, element: str, terms: list[Datum]) -> Datum:
-    if atomic_kind(kind) == "assign":
-        return terms[1]
-    signature = Signature(f"arith.{atomic_kind(kind)}", (element, element), (element,))
-    return apply_to_scalars(walker, op, signature, terms)[0]
+def combine_into(
+    walker: Walker, op: Op, memref: Tensor, at: list[Index], kind: int, term: Datum
+) -> Datum:
+    """Update one element as `memref.atomic_rmw` does, and return what it was."""
+    old, element = _loaded(walker, op, memref, at), memref.element
+    if atomic_kind(kind) != "assign":
+        signature = Signature(f"arith.{atomic_kind(kind)}", (element, element), (element,))
+        (term,) = apply_to_scalars(walker, op, signature, [old, term])
+    write_element(walker, op, memref, at, term)
+    return old
 
 
 @handles("memref.generic_atomic_rmw")

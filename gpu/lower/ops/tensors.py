@@ -6,7 +6,7 @@ from gpu.codegen.bounds import equal
 from gpu.codegen.index import Index, product
 from gpu.lower.buffers import unchanged_data
 from gpu.lower.builder import in_bounds
-from gpu.lower.ops.scalars import apply_signature, constant, unset
+from gpu.lower.ops.scalars import apply_signature, unset
 from gpu.lower.ownership import assign, for_update
 from gpu.lower.slices import checked_slice, sliced
 from gpu.lower.tensors import Tensor, shape_text
@@ -15,7 +15,7 @@ from gpu.lower.walker import Walker, handles, in_register, known
 from ir.errors import Fault, Unsupported
 from ir.model import Op
 from ir.reference.shapes import filled_shape, mixed
-from ir.scalar import Signature
+from ir.scalar import Signature, c_literal
 from ir.types import Type
 
 
@@ -176,7 +176,7 @@ def read_element(walker: Walker, op: Op, tensor: Tensor, at: Sequence[Index]) ->
     """On the host it stays where it is, as a view, until a branch or a shape needs it."""
     guard = bounds_test(walker, op, tensor, at)
     if walker.builder:
-        zero = walker.text(constant(0, op.result.type))
+        zero = c_literal(0, tensor.element)
         return in_register(walker.builder.load(tensor, at, guard, zero), tensor.element)
     element = tensor.view((), (), tensor.address(at)).read_only()
     data = unchanged_data(element)

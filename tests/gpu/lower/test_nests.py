@@ -231,3 +231,17 @@ def test_memory_that_threads_share_across_a_barrier_is_not_restrict():
 )
 def test_the_order_of_threads_and_blocks_changes_nothing(text):
     agreed_plan(text, "cuda backwards")
+
+
+def test_affine_parallel_reduces_at_the_top_and_inside_a_nest(target):
+    text = """func.func @f(%x: memref<90x200xi32>) -> (i32, i32) {
+      %least, %total = affine.parallel (%i) = (0) to (90) reduce ("mins", "addi") -> (i32, i32) {
+        %row = affine.parallel (%j) = (0) to (200) reduce ("addi") -> i32 {
+          %value = affine.load %x[%i, %j] : memref<90x200xi32>
+          affine.yield %value : i32
+        }
+        affine.yield %row, %row : i32, i32
+      }
+      return %least, %total : i32, i32
+    }"""
+    assert len(agreed_plan(text, target).launches) == 3
