@@ -4,12 +4,15 @@ import math
 from collections.abc import Sequence
 
 from gpu.codegen.dependence import Accumulator, parallel_loops
-from gpu.codegen.elements import value_type
-from gpu.codegen.index import Index, operand_text
+from gpu.codegen.elements import storage_type, value_type
+from gpu.codegen.index import Index, index_of, operand_text
+from gpu.codegen.prefetch import PREFETCH_BYTES, prefetches
 from gpu.codegen.printer import Printer, digits, for_heading
-from gpu.codegen.statements import Loop, Require, Statement, declared, has_loops, walk, work
+from gpu.codegen.records import STRIP_RECORDS, Records, padded_copy, padded_stride, records_of
+from gpu.codegen.statements import Loop, Memory, Require, Statement, declared, has_loops, walk, work
 from gpu.devices.hardware import cores
 from gpu.plan import Kernel
+from ir.types import dtype_of
 
 _TASKS_PER_CORE = 8
 _WORK_PER_TASK = 1 << 17
@@ -26,6 +29,7 @@ class HostPrinter(Printer):
 
     def kernel(self, name: str) -> Kernel:
         self._chunks: dict[Loop, tuple[str, int]] = {}
+        self._padded: dict[tuple[Memory, Index], str] = {}
         self.spill(list(self.tiles), _STACK_BYTES, "task")
         most = self.affordable(_TASKS_PER_CORE * cores(), 2 * cores())
         tasks = [self._cut(part, most) for part in self.parts]
@@ -65,10 +69,45 @@ class HostPrinter(Printer):
             self.line(f"long long {start} = {chunk} * {length};")
             is_even = isinstance(loop.limit, int) and loop.limit % length == 0
             end = f"{start} + {length}" if is_even else f"index_min({start} + {length}, {end})"
+        if reduced == [] and (records := [r for r in records_of(loop) if self._is_input(r.memory)]):
+            self._in_strips(loop, records, start, end)
+            return
         if reduced == []:
             self.line("#pragma omp simd")
         with self.braces(for_heading(name, start, end)):
             self.statements(loop.body)
+
+    def place(self, memory: Memory, index: Index) -> str:
+        return self._padded.get((memory, index)) or super().place(memory, index)
+
+    def _is_input(self, memory: Memory) -> bool:
+        return memory in self.pointers and self.pointers[memory].use == "read"
+
+    def _in_strips(self, loop: Loop, records: list[Records], start: str, end: str) -> None:
+        name = loop.counter.name
+        with self.braces(for_heading("strip", start, end, STRIP_RECORDS)):
+            self.line(f"long long stop = index_min(strip + {STRIP_RECORDS}, {end});")
+            for number, found in enumerate(records):
+                self._fetch_strip(loop, found, f"records{number}")
+            self.line("#pragma omp simd")
+            with self.braces(for_heading(name, "strip", "stop")):
+                self.statements(loop.body)
+        self._padded = {}
+
+    def _fetch_strip(self, loop: Loop, records: Records, array: str) -> None:
+        pointer, stride = self.pointers[records.memory], records.stride
+        base = records.first - index_of(loop.counter) * stride - pointer.base
+        source = f"{pointer.name} + ({base} + strip * {stride})"
+        size = dtype_of(records.memory.element).itemsize
+        lines = prefetches(f"{source} + {PREFETCH_BYTES // size}", STRIP_RECORDS * stride * size)
+        if (padded := padded_stride(stride)) != stride:
+            type = storage_type(records.memory.element)
+            lines += padded_copy(type, array, source, "stop - strip", stride, records.span)
+            for field in range(records.span):
+                place = f"{array}[({loop.counter} - strip) * {padded} + {field}]"
+                self._padded[records.memory, records.first + field] = place
+        for line in lines:
+            self.line(line)
 
     def _reduce_in_lanes(self, loop: Loop, reduced: list[Accumulator]) -> None:
         """Each lane reduces every 32nd element; then the lanes are folded in halves."""

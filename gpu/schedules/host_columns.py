@@ -5,17 +5,26 @@ totals, which stay in the first-level cache.
 """
 
 from gpu.codegen.elements import storage_type, value_type
+from gpu.codegen.prefetch import PREFETCH_BYTES, prefetches
+from gpu.codegen.records import STRIP_RECORDS, padded_copy, padded_stride
 from gpu.codegen.reduction import Reduction
 from gpu.recorder import Recorder
 from gpu.schedules.host_tasks import (
-    PREFETCH_BYTES,
     SIMD,
     is_worth_prefetching,
-    prefetches,
     splits_for,
     step_range,
 )
-from gpu.schedules.loops import Loops, ceil_div, even_share, extent, offset, split_off_run, varies
+from gpu.schedules.loops import (
+    Loops,
+    ceil_div,
+    even_share,
+    extent,
+    offset,
+    runs,
+    split_off_run,
+    varies,
+)
 from gpu.schedules.stage import Stage
 
 TILE_COLUMNS = 1024
@@ -37,6 +46,8 @@ class HostColumns:
         self.tasks = extent(reduction, self.outer) * self.tiles
         splits = splits_for(self.tasks, self.rows, self.tile, 64) if may_split else 1
         self.stage = Stage(reduction, recorder, kept, splits)
+        is_awkward = self.rows <= MOST_ROWS_UNROLLED and padded_stride(self.rows) != self.rows
+        self.padded = [n for n in self.streamed if is_awkward and self._is_end_to_end(n)]
 
     def launch(self) -> Stage:
         at_once = self.rows if self.rows <= MOST_ROWS_UNROLLED else ROWS_AT_ONCE
@@ -87,6 +98,10 @@ class HostColumns:
             values = [f"held{n}[c]" for n in range(len(self.inputs))]
             for n in self.streamed:
                 operand, name = self.inputs[n], f"row{position}_in{n}"
+                if n in self.padded:
+                    place = f"records{n}[(c - strip) * {padded_stride(count)} + {position}]"
+                    values[n] = self.stage.read(n, place)
+                    continue
                 start = offset(operand, *self._column("first"), (self.summed, row))
                 pointers.append(f"const {storage_type(operand.element)} *{name} = in{n} + {start};")
                 values[n] = self.stage.read(n, f"{name}[{offset(operand, (self.columns, 'c'))}]")
@@ -106,19 +121,34 @@ class HostColumns:
 
     def _in_strips(self, lines: list[str], rows: int) -> list[str]:
         """Go over the columns, and between strips of them ask for what will be read later."""
-        is_even = self.width % STRIP_COLUMNS == 0
-        strip = STRIP_COLUMNS if is_even else 2 * STRIP_COLUMNS
+        is_even = self.width % STRIP_COLUMNS == 0 and not self.padded
+        strip = STRIP_COLUMNS if is_even else STRIP_RECORDS
         early = [line for n in self.streamed for line in self._prefetches(n, rows, strip)]
-        if rows == 1 or not early:
+        copies = [line for n in self.padded for line in self._padded_copy(n)]
+        if rows == 1 or not (early or copies):
             return self._each_column(lines)
         end = f"strip + {strip}" if is_even else f"index_min(strip + {strip}, width)"
         return [
             f"for (long long strip = 0; strip < width; strip += {strip}) {{",
             *early,
             f"const long long stop = {end};",
+            *copies,
             *[SIMD, "for (long long c = strip; c < stop; c++) {", *lines, "}"],
             "}",
         ]
+
+    def _is_end_to_end(self, n: int) -> bool:
+        """Whether each column's elements are neighbours, and the next column's follow at once."""
+        operand = self.inputs[n]
+        across = runs(operand, self.columns) == [(self.width, self.rows)]
+        return across and runs(operand, self.summed) == [(self.rows, 1)]
+
+    def _strip_start(self, n: int) -> str:
+        return f"in{n} + {offset(self.inputs[n], *self._column('first + strip'))}"
+
+    def _padded_copy(self, n: int) -> list[str]:
+        type, source = storage_type(self.inputs[n].element), self._strip_start(n)
+        return padded_copy(type, f"records{n}", source, "stop - strip", self.rows, self.rows)
 
     def _prefetches(self, n: int, rows: int, strip: int) -> list[str]:
         operand = self.inputs[n]
@@ -126,8 +156,8 @@ class HostColumns:
             return []
         size = operand.view.dtype.itemsize
         across, down = (operand.view.strides[loops[-1]] for loops in (self.columns, self.summed))
-        if down == 1 and across == rows:  # Short rows end to end are one stream.
-            address = f"row0_in{n} + strip * {rows} + {PREFETCH_BYTES // size}"
+        if rows == self.rows and self._is_end_to_end(n):  # Short rows are then one stream.
+            address = f"{self._strip_start(n)} + {PREFETCH_BYTES // size}"
             return prefetches(address, strip * rows * size)
         if across != 1 or abs(down) < self.tile:
             return []

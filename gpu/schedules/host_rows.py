@@ -4,14 +4,13 @@ A long row is cut into pieces. That keeps each lane's run short, and lets thread
 """
 
 from gpu.codegen.elements import value_type
+from gpu.codegen.prefetch import PREFETCH_BYTES, prefetches
 from gpu.codegen.reduction import Reduction
 from gpu.recorder import Recorder
 from gpu.schedules.host_tasks import (
-    PREFETCH_BYTES,
     SIMD,
     TASK_ELEMENTS,
     is_worth_prefetching,
-    prefetches,
     splits_for,
     step_range,
 )

@@ -10,10 +10,7 @@ SIMD = "#pragma omp simd"
 TASKS_WANTED = 32
 TASK_ELEMENTS = 1 << 16
 """Less work than this is not worth handing to another thread."""
-PREFETCH_BYTES = 8192
-"""How far ahead of its loads a task asks for memory."""
 _NEAR_CACHE_BYTES = 1 << 20
-_LINE_BYTES = 64
 
 
 def splits_for(tasks: int, steps: int, step_elements: int, fewest_steps: int = 1) -> int:
@@ -37,13 +34,3 @@ def step_range(tasks: int, splits: int, steps: int) -> list[str]:
 
 def is_worth_prefetching(operand: Operand) -> bool:
     return operand.view.footprint > _NEAR_CACHE_BYTES
-
-
-def prefetches(address: str, nbytes: int) -> list[str]:
-    """Ask for some bytes early. The hardware alone falls behind when there is much to compute."""
-    if nbytes <= _LINE_BYTES:
-        return [f"__builtin_prefetch({address});"]
-    return [
-        f"for (int byte = 0; byte < {nbytes}; byte += {_LINE_BYTES}) "
-        f"__builtin_prefetch((const char *)({address}) + byte);"
-    ]
