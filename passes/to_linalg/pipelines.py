@@ -7,6 +7,7 @@ from ir.errors import PassError, Unsupported
 from ir.torch_ops import torch_name
 from passes.to_linalg.stablehlo_bounds import bound_indices
 from passes.to_linalg.stablehlo_forms import respell
+from passes.to_linalg.stablehlo_top_k import keep_ties_in_order
 from passes.to_linalg.torch_decompositions import decompose
 from passes.to_linalg.torch_scalar_code import mend_scalar_code
 from passes.to_linalg.torch_types import spell_out_conversions
@@ -59,6 +60,7 @@ def lower(editor: Editor, frontend: str) -> None:
         respell(editor)
         bound_indices(editor)
         _run(editor, _STABLEHLO)
+        keep_ties_in_order(editor)
     else:
         _run(editor, _TOSA)
         editor.set_attribute(editor.root, "tosa.target_env", None)

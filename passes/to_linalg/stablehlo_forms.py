@@ -4,6 +4,7 @@ from ir.editor import Editor
 from ir.model import Op
 from ir.stablehlo_ops import DimensionNumbers
 from ir.types import tensor_type
+from passes.to_linalg.stablehlo_top_k import select_by_keys
 
 _PRODUCTS = ("stablehlo.dot", "stablehlo.dot_general", "stablehlo.convolution")
 
@@ -14,11 +15,16 @@ def respell(editor: Editor) -> None:
             _accumulate_in_f32(editor, op)
         elif op.name == "stablehlo.scatter" and _has_partial_window(op):
             _scatter_single_elements(editor, op)
+        elif op.name == "chlo.top_k":
+            select_by_keys(editor, op)
 
 
 def _accumulate_in_f32(editor: Editor, op: Op) -> None:
     """The sum is rounded to the narrow type once, and not after every term."""
     assert op.next is not None
+    if op.name == "stablehlo.convolution":  # The lowering of a depthwise one cannot mix types.
+        for position in range(len(op.operands)):
+            _widen_operand(editor, op, position)
     narrow = op.result.type
     wide = tensor_type(narrow.shape, "f32")
     editor.set_type(op.result, wide)
@@ -26,6 +32,14 @@ def _accumulate_in_f32(editor: Editor, op: Op) -> None:
     uses, gives = {"sum": op.result}, {"rounded": narrow}
     (rounded,) = editor.insert(text, before=op.next, uses=uses, gives=gives, origins=[op])
     editor.replace(op.result, rounded)
+
+
+def _widen_operand(editor: Editor, op: Op, position: int) -> None:
+    narrow = op.operands[position]
+    type = tensor_type(narrow.type.shape, "f32")
+    text = f"%wide = stablehlo.convert %narrow : ({narrow.type}) -> {type}"
+    (wide,) = editor.insert(text, before=op, uses={"narrow": narrow}, gives={"wide": type})
+    editor.set_operand(op, position, wide)
 
 
 def window_axes(scatter: Op) -> dict[int, int]:

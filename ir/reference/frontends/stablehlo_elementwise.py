@@ -134,11 +134,11 @@ def _compare(call: Call, *operands: Array) -> Any:
     a, b = _aligned(call, *operands)
     kind = enum(call.get("compare_type", "NOTYPE"))
     if kind == "TOTALORDER" and a.dtype.kind == "f":
-        a, b = _total_order(a), _total_order(b)
+        a, b = total_order(a), total_order(b)
     return _DIRECTIONS[enum(call["comparison_direction"])](a, b)
 
 
-def _total_order(x: Array) -> Any:
+def total_order(x: Array) -> Any:
     """Integers that sort as -NaN < -inf < -0 < +0 < +inf < +NaN."""
     bits = x.view(f"i{x.itemsize}")
     return np.where(bits < 0, bits ^ np.iinfo(bits.dtype).max, bits)

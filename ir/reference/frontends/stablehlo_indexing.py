@@ -7,6 +7,7 @@ import numpy as np
 
 from ir.reference.frontends.arrays import Sizes, check_indices, sorted_with_order
 from ir.reference.frontends.dialect import Call, chlo, stablehlo
+from ir.reference.frontends.stablehlo_elementwise import total_order
 from ir.reference.frontends.stablehlo_regions import combine_at
 from ir.reference.frontends.stablehlo_shapes import others, placed
 from ir.stablehlo_ops import DimensionNumbers
@@ -99,4 +100,7 @@ def _torch_index_select(call: Call, x: Array, index: Array) -> Array:
 
 @chlo.op("top_k")
 def _top_k(call: Call, x: Array) -> list[Array]:
-    return [part[..., : call["k"]] for part in sorted_with_order(x, -1, descending=True)]
+    """As in XLA, +0 is greater than -0. Any NaN is the greatest: its sign is the machine's whim."""
+    keys = x if x.dtype.kind in "biu" else total_order(np.where(x == x, x.astype(float), np.nan))
+    order = sorted_with_order(keys, -1, descending=True)[1][..., : call["k"]]
+    return [np.take_along_axis(x, order, -1), order]

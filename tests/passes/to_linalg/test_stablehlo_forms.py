@@ -24,6 +24,15 @@ def test_a_narrow_product_is_rounded_once(product):
     check_both_ways(parse(text), [a, b], [np.full([1] * result.count("1x"), 4104, np.float16)])
 
 
+def test_a_narrow_depthwise_convolution_is_lowered():
+    text = """func.func @f(%a: tensor<1x2x3xf16>, %b: tensor<2x1x3xf16>) -> tensor<1x1x3xf16> {
+      %r = stablehlo.convolution(%a, %b) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f], window = {} {batch_group_count = 1 : i64, feature_group_count = 3 : i64} : (tensor<1x2x3xf16>, tensor<2x1x3xf16>) -> tensor<1x1x3xf16>
+      return %r : tensor<1x1x3xf16>
+    }"""
+    a, b = np.float16([[[1, 2, 3], [4, 5, 6]]]), np.ones((2, 1, 3), np.float16)
+    check_both_ways(parse(text), [a, b], [np.float16([[[5, 7, 9]]])])
+
+
 def scatter_add(indices, updates, numbers):
     types = f"tensor<3x5xi32>, tensor<{indices}xi32>, tensor<{updates}xi32>"
     arguments = ", ".join(f"%a{n}: {type}" for n, type in enumerate(types.split(", ")))
