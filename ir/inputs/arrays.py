@@ -25,6 +25,8 @@ class Recipe:
     dtype: str
     low: int = 0
     high: int = 1
+    marks: tuple[float, ...] = ()
+    """Numbers that take the place of half of the values."""
 
 
 def generate(recipe: Recipe) -> Array:
@@ -36,6 +38,9 @@ def generate(recipe: Recipe) -> Array:
         pool = _integers(rng, min(size, _POOL), recipe).astype(dtype)
     else:
         pool = _floats(rng, min(size, _POOL), recipe.family, shape, dtype)
+    if recipe.marks:
+        places = rng.permutation(pool.size)[::2]
+        pool[places] = np.resize(np.array(recipe.marks, dtype), places.size)
     values = pool if size <= _POOL else _piece_together(rng, pool, size)
     if recipe.family == "special" and dtype.kind not in "biu":
         _plant_specials(rng, values)

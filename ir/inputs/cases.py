@@ -29,11 +29,13 @@ _SCALAR_CHOICES = 8
 _MOST_TRIALS = 300
 _ROUND_SIZES = ((8,), (32,), (128,))
 """For programs that accept only multiples of their tile."""
+_EDGE_TRIALS = 20
+_EDGE_ELEMENTS = 1 << 17
 _TRIAL_OP_LIMIT = 1_000_000
 _CALLED_FOR = {
     "positive": re.compile(r"log|sqrt|pow|a(sin|cos|tanh)|norm"),
     "negative": re.compile(r"max"),
-    "ties": re.compile(r"cmpf|compare|round|arg_?m|sort|topk"),
+    "ties": re.compile(r"cmp[fi]|compare|round|arg_?m|sort|topk"),
 }
 """Large inputs get these families only if the module has such an op."""
 
@@ -45,6 +47,7 @@ class Case:
     family: str
     sources: tuple[Recipe | Array, ...]
     label: str
+    calls: int = 1
 
     def arrays(self) -> list[Array]:
         return [generate(s) if isinstance(s, Recipe) else s for s in self.sources]
@@ -57,12 +60,12 @@ def input_types(function: Function) -> list[Type]:
 
 def cases(function: Function, given: Sequence[str] = (), seed: int = 0) -> list[Case]:
     """The cases to verify a function on. `given` holds the user's `--input` values, if any."""
-    return list(_Search(function, given, seed).cases())
+    return list(Search(function, given, seed).cases())
 
 
 def first_case(function: Function, given: Sequence[str] = (), seed: int = 0) -> Case:
     """The most ordinary of the cases, to run or time the function on."""
-    return next(_Search(function, given, seed).cases())
+    return next(Search(function, given, seed).cases())
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class _Setting:
     index_limits: tuple[int, ...]
 
 
-class _Search:
+class Search:
     """Finds settings by guessing, and running the reference to see which guesses it accepts."""
 
     def __init__(self, function: Function, given: Sequence[str], seed: int) -> None:
@@ -106,6 +109,17 @@ class _Search:
                 families = list(dict.fromkeys([families[0], families[number % len(families)]]))
             for turn, family in enumerate(families):
                 yield self._case(setting, family, turn + 100 * number)
+
+    def resized(self, marks: Sequence[int]) -> Iterator[Case]:
+        """One ordinary case for each unusual set of sizes that is accepted, and is not large."""
+        seen = {next(self._settings()).shapes}
+        for palette in self._sizes.edge_palettes(marks):
+            self._trials_left = _EDGE_TRIALS * LARGE
+            guesses = (g for g in self._guesses(palette) if _elements(g) <= _EDGE_ELEMENTS)
+            fresh = itertools.takewhile(lambda guess: guess.shapes not in seen, guesses)
+            if setting := next(filter(self._accepts, fresh), None):
+                seen.add(setting.shapes)
+                yield self._case(setting, self._families(setting)[0], 0)
 
     def _settings(self) -> Iterator[_Setting]:
         """Where none is accepted, the first guess stands; running it will tell the user why."""

@@ -50,6 +50,17 @@ class Sizes:
         large = [prime for prime in _PRIMES if prime <= max(2 * room, 13)]
         return [(7, 5, 3, 11), (1,), tuple(large[:3]), (1, 6, 9)]
 
+    def edge_palettes(self, marks: Sequence[int]) -> list[tuple[int, ...]]:
+        """Whole tiles, the sizes that the program looks out for, and nothing at all.
+
+        A framework's export assumes that its dynamic axes are not empty.
+        """
+        if not any(None in shape for shape in self._shapes):
+            return []
+        sizes = dict.fromkeys(size for mark in marks for size in (mark, mark + 1))
+        palettes = [(64, 32, 16), (8,), *(p for size in sizes for p in ((size, 3), (3, size)))]
+        return palettes if self._may_broadcast else [*palettes, (0, 3), (3, 0)]
+
     def guesses(self, palette: Sequence[int]) -> list[Shapes]:
         """Ways to fill in the axes from a palette, the most telling first.
 

@@ -47,10 +47,12 @@ def run(
     observer: Observer | None = None,
     around: Around | None = None,
     limit: int = limits.MAX_OPS,
+    calls: int = 1,
 ) -> Execution:
     """Run a function of a snapshot on one array per parameter. The arrays are not changed.
 
     A `wide` run computes every float as an f64. At most `limit` ops are executed.
+    Of several `calls`, each finds the globals as the one before left them; the last is reported.
 
     `observer(op, operands, results)` is called after each op outside scalar bodies. An array
     that is writeable may be updated in place later; an operand that this op updated is None.
@@ -62,6 +64,8 @@ def run(
     interpreter = Interpreter(wide, observer, around, limit, _prepared.setdefault(function, {}))
     try:
         with np.errstate(all="ignore"):
+            for _ in range(calls - 1):
+                _execute(interpreter, function, inputs)
             return _execute(interpreter, function, inputs)
     except WorkbenchError as error:
         error.source = error.source or function.op.source

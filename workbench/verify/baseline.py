@@ -11,6 +11,8 @@ from ir.compare import distance, same
 from ir.errors import Fault, Unsupported
 from ir.functions import Function
 from ir.inputs.cases import Case, cases
+from ir.inputs.edges import edge_cases
+from ir.inputs.landmarks import Landmark, landmarks
 from ir.snapshot import Snapshot
 from ir.types import Array
 from ir.values import type_name
@@ -47,6 +49,8 @@ class Baseline:
         self.original = Original(snapshot, function)
         self._options, self._memory = options, memory
         self._cases = cases(function, given, options.seed)
+        self._given = given
+        self._edges: dict[tuple[Landmark, ...], list[Case]] = {}
         self._refused: set[Case] = set()
         self._dtypes = self._output_dtypes()
 
@@ -83,7 +87,7 @@ class Baseline:
             return Agreement(Verdict.MISMATCH, f"changes its signature: {change}")
         kept: Agreement | None = None
         has_compared = False
-        for trial in self.trials():
+        for trial in self._trials_against(candidate):
             is_exact_so_far = kept is None or kept.verdict is Verdict.EXACT
             is_exact = is_exact_so_far and self._is_same(trial, candidate, previous)
             if kept is None or not is_exact:
@@ -95,12 +99,24 @@ class Baseline:
                 if is_exact_so_far:
                     found = replace(found, verdict=Verdict.EXACT) if is_exact else found
                     kept = self._with_reports(found, trial, candidate, previous)
-            outputs = self._compared(trial.outputs(candidate))
-            has_compared = has_compared or any(map(_has_numbers, outputs.values()))
+            # Where only a planted infinity gives a number, the program proper was not seen.
+            if not has_compared and trial.case.family != "special":
+                outputs = self._compared(trial.outputs(candidate))
+                has_compared = any(map(_has_numbers, outputs.values()))
         if kept is None or not has_compared:
             why = "all its outputs are NaN, unset or empty" if self._dtypes else "it has no results"
             return Agreement(Verdict.UNCHECKED, f"was not compared: {why}")
         return kept
+
+    def _trials_against(self, candidate: Function) -> Iterator[Trial]:
+        """The usual cases, then those that aim at the landmarks of either version."""
+        yield from self.trials()
+        marks = landmarks(self.function, candidate)
+        if marks not in self._edges and (usual := next(self.trials(), None)):
+            found = edge_cases(self.function, usual.case, marks, self._given, self._options.seed)
+            self._edges[marks] = list(found)
+        edges = self._edges.get(marks, [])
+        yield from (Trial(case, self._memory) for case in edges if case not in self._refused)
 
     def _output_dtypes(self) -> dict[str, np.dtype[np.generic]]:
         faults: list[Fault] = []

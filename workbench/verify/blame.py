@@ -104,8 +104,9 @@ def _record(trial: Trial, function: Function, *, wide: bool) -> _Record:
             record[op].append(_Turn(next(clock), copies))
 
     with suppress(Fault, Unsupported):
-        inputs = trial.inputs_for(function)
-        reference.run(function, inputs, wide=wide, observer=observe, limit=_RECORDED_OPS)
+        inputs, calls = trial.inputs_for(function), trial.case.calls
+        limit = _RECORDED_OPS
+        reference.run(function, inputs, wide=wide, observer=observe, limit=limit, calls=calls)
     return dict(record)
 
 

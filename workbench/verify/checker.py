@@ -129,6 +129,8 @@ class Checker:
         if found.verdict is Verdict.MISMATCH and earlier < index - 1:
             doubt = f"; the fault may lie in any step after {earlier}, as those cannot be run"
             found = replace(found, reason=found.reason + doubt)
+        if after.name != name:
+            found = replace(found, reason=found.reason or f"is now called @{after.name}")
         return found, Pair(baseline, earlier, before, after)
 
     def _is_wrong_already(self, baseline: Baseline, before: Function) -> bool:

@@ -39,6 +39,7 @@ def verify_command(path: str, words: Sequence[str], options: Options, function: 
 
 def describe_inputs(trial: Trial) -> str:
     """The case, with its very values if they are few."""
-    if not trial.inputs or sum(array.size for array in trial.inputs) > _ELEMENTS_SHOWN:
+    elements = sum(array.size for array in trial.inputs)
+    if not 0 < elements <= _ELEMENTS_SHOWN or trial.case.calls > 1:
         return trial.case.label
     return f"{trial.case.family} inputs " + ", ".join(map(format_value, trial.inputs))

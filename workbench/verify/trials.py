@@ -89,8 +89,9 @@ class Trial:
         # Unobserved, loops run in lanes sooner. A check may stand in any function that is called.
         module = [function.op, *function.op.ancestors()][-1]
         observer = observe if any(op.dialect == "check" for op in module.walk()) else None
+        inputs, calls = self.inputs_for(function), self.case.calls
         execution = reference.run(
-            function, self.inputs_for(function), wide=wide, observer=observer, around=around
+            function, inputs, wide=wide, observer=observer, around=around, calls=calls
         )
         outputs = map(Output, execution.outputs, execution.unset)
         named = dict(zip(execution.names, outputs, strict=True))

@@ -88,7 +88,8 @@ class Verifier:
             function = self._function_running(index, op)
             trial = self._shown_trial(index if inputs_of is None else inputs_of, function.name)
             with suppress(Fault):
-                reference.run(function, trial.inputs_for(function), observer=observe)
+                inputs = trial.inputs_for(function)
+                reference.run(function, inputs, observer=observe, calls=trial.case.calls)
         return kept[0], kept[1], runs
 
     def _has_failed(self, index: int) -> bool:

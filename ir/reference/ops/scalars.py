@@ -9,6 +9,7 @@ from ir.model import Op
 from ir.reference.interpreter import Interpreter, integer
 from ir.reference.limits import check_shape
 from ir.reference.literals import constant_value
+from ir.reference.poison import poison_rules
 from ir.reference.registry import Mode, handles
 from ir.reference.shapes import require_same
 from ir.reference.unset import Partial, Tracked, any_unset, blank, data_of, marked, mask_of
@@ -44,13 +45,18 @@ def _from_table(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
         for shape in shapes[1:]:
             require_same(shapes[0], shape)
     compute = wide if run.wide else narrow
-    if undefined is None and Partial not in map(type, operands):
+    rules = run.once(poison_rules, op) if run.wide else ()
+    if undefined is None and not rules and Partial not in map(type, operands):
         return compute(*operands)
     data = [data_of(operand) for operand in operands]
     unset = _selected_unset(*operands) if op.name == "arith.select" else any_unset(operands)
     if undefined:
         unset = undefined(*data) if unset is None else unset | undefined(*data)
-    return [marked(result, unset) for result in compute(*data)]
+    results = compute(*data)
+    for rule in rules:
+        poison = np.asarray(rule(data, results[0]))
+        unset = poison if unset is None else unset | poison
+    return [marked(result, unset) for result in results]
 
 
 def apply(run: Interpreter, name: str, element: str, operands: Sequence[Tracked]) -> Tracked:
