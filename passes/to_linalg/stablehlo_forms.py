@@ -22,9 +22,8 @@ def respell(editor: Editor) -> None:
 def _accumulate_in_f32(editor: Editor, op: Op) -> None:
     """The sum is rounded to the narrow type once, and not after every term."""
     assert op.next is not None
-    if op.name == "stablehlo.convolution":  # The lowering of a depthwise one cannot mix types.
-        for position in range(len(op.operands)):
-            _widen_operand(editor, op, position)
+    if op.attributes.get("feature_group_count", 1) > 1:
+        return  # The lowering of a depthwise convolution cannot mix types.
     narrow = op.result.type
     wide = tensor_type(narrow.shape, "f32")
     editor.set_type(op.result, wide)
@@ -32,14 +31,6 @@ def _accumulate_in_f32(editor: Editor, op: Op) -> None:
     uses, gives = {"sum": op.result}, {"rounded": narrow}
     (rounded,) = editor.insert(text, before=op.next, uses=uses, gives=gives, origins=[op])
     editor.replace(op.result, rounded)
-
-
-def _widen_operand(editor: Editor, op: Op, position: int) -> None:
-    narrow = op.operands[position]
-    type = tensor_type(narrow.type.shape, "f32")
-    text = f"%wide = stablehlo.convert %narrow : ({narrow.type}) -> {type}"
-    (wide,) = editor.insert(text, before=op, uses={"narrow": narrow}, gives={"wide": type})
-    editor.set_operand(op, position, wide)
 
 
 def window_axes(scatter: Op) -> dict[int, int]:
