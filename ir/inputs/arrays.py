@@ -114,6 +114,11 @@ def _wide(rng: np.random.Generator, count: int, shape: tuple[int, ...], width: i
     return np.copysign(10 ** rng.uniform(-decades, decades, count), rng.standard_normal(count))
 
 
+def _tiny(rng: np.random.Generator, count: int, shape: tuple[int, ...], width: int) -> Array:
+    """So small throughout that a constant which is added, such as an epsilon, stands out."""
+    return {1: 0.25, 2: 0.05}.get(width, 1e-4) * rng.standard_normal(count)
+
+
 def _ties(rng: np.random.Generator, count: int, shape: tuple[int, ...], width: int) -> Array:
     """Few distinct values, so that comparisons tie and roundings fall half-way."""
     return rng.integers(-5, 5, count, endpoint=True) / 2
@@ -128,6 +133,7 @@ _FLOAT_FAMILIES = {
     "wide": _wide,
     "ties": _ties,
     "special": _normal,
+    "tiny": _tiny,
 }
 FAMILIES = tuple(_FLOAT_FAMILIES)
 

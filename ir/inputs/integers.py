@@ -21,6 +21,7 @@ _SMALL_RANGES = {
     "positive": (1, 7),
     "negative": (-7, -1),
     "ties": (-2, 2),
+    "tiny": (0, 1),
 }
 
 

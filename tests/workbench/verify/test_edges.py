@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.workbench.verify.programs import elementwise, judge
+from tests.workbench.verify.programs import elementwise, judge, linalg_sum
 
 MODE = """func.func @f(%x: f32, %mode: TYPE) -> f32 {
   %c = arith.constant NUMBER : TYPE
@@ -103,3 +103,8 @@ def test_a_planted_infinity_alone_is_no_comparison():
 def test_a_renamed_function_is_mentioned():
     before = elementwise("math.exp %a")
     assert judge(before, before.replace("@f", "@g")).reason == "@f is now called @g"
+
+
+def test_a_term_that_is_small_beside_every_usual_sum_still_shows():
+    before = linalg_sum(5000)
+    assert judge(before, before.replace("dense<0.0>", "dense<1.0e-8>")).verdict == "mismatch"
