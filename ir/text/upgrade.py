@@ -11,8 +11,11 @@ from ir.types import parse_type, tensor_type
 _VALUE = r"%[\w$.#-]+"
 _RESULTS = r"(?P<results>%[\w$.-]+\s*=\s*)"
 _SHAPED = r"(?:tensor|memref)<(?:->|[^<>]|<(?:->|[^<>]|<[^<>]*>)*>)*+>"
-_ATTRIBUTES = r"(?P<attributes>\s*\{[^{}]*\})?"
+_ATTRIBUTES = r"(?P<attributes>\s*\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*+\})*+\})?"
 _OPERANDS = rf"(?P<operands>\s*ins\s*(?P<ins>{balanced(4)})\s*outs\s*(?P<outs>{balanced(4)}))"
+_TYPE_ALIAS = re.compile(r"\s*(![\w$-]+)\s*=\s*((?:tensor|memref|vector)<.*>|\w+)\s*")
+_ALIAS_USE = re.compile(rf"{STRING}|![\w$.-]+")
+_LONGEST_ALIAS = 1000
 _NEGATIVE = re.compile(r"(?<![\w%])-(\d+)")
 
 _UNARY = "exp|log|abs|ceil|floor|negf|reciprocal|round|sqrt|rsqrt|square|tanh|erf"
@@ -47,7 +50,7 @@ class Upgraded:
 
 
 def upgrade(text: str) -> tuple[str, list[Upgraded]]:
-    text, used = without_comments(text), []
+    text, used = _without_type_aliases(without_comments(text)), []
     for spelling in SPELLINGS:
         pieces, lines, done, line = [], [], 0, 1
         for match in re.finditer(rf"(?<![\w.$%@#!])(?P<op>{spelling.pattern})|{STRING}", text):
@@ -63,6 +66,24 @@ def upgrade(text: str) -> tuple[str, list[Upgraded]]:
             text = "".join([*pieces, text[done:]])
             used.append(Upgraded(spelling.what, lines[0], len(lines)))
     return text, used
+
+
+def _without_type_aliases(text: str) -> str:
+    """Write them out, since the new spelling of an op often depends on its types."""
+    aliases: dict[str, str] = {}
+
+    def written_out(code: str) -> str:
+        return _ALIAS_USE.sub(lambda use: aliases.get(use[0], use[0]), code)
+
+    lines = []
+    for line in text.split("\n"):
+        if alias := _TYPE_ALIAS.fullmatch(line):
+            if len(type := written_out(alias[2])) <= _LONGEST_ALIAS:
+                aliases[alias[1]] = type
+            lines.append(line)
+        else:
+            lines.append(written_out(line) if aliases else line)
+    return "\n".join(lines)
 
 
 def _renaming(old: str, new: str) -> Spelling:

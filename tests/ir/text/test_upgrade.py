@@ -26,6 +26,7 @@ def program(line):
     [
         (f"%0 = linalg.sub {TWO}", f"%0 = linalg.elementwise <sub> {TWO}"),
         (f"%0 = linalg.max {{tag}} {TWO}", f"%0 = linalg.elementwise <max_signed> {{tag}} {TWO}"),
+        (f"%0 = linalg.add {{a = {{b}}}} {TWO}", f"%0 = linalg.elementwise <add> {{a = {{b}}}} {TWO}"),
         (f"%0 = linalg.exp {ONE}", f"%0 = linalg.elementwise <exp> {ONE}"),
         (f"%0 = linalg.elemwise_binary {TWO}", f"%0 = linalg.elementwise <add> {TWO}"),
         (f"%0 = linalg.elemwise_unary {{fun = #linalg.unary_fn<abs>}} {ONE}", f"%0 = linalg.elementwise <abs> {ONE}"),
@@ -71,3 +72,14 @@ def test_old_spellings_read_as_new_ones_on_the_same_lines(old, new):
 def test_an_error_after_an_upgrade_keeps_its_line():
     with pytest.raises(InputError, match=r":6:\d+: use of undeclared"):
         parse(program(f"%0 = linalg.add {TWO}\n%1 = arith.negf %nope : f32"))
+
+
+def test_old_spellings_are_read_through_type_aliases():
+    body = """func.func @f(%x: !T) -> !U {
+      %0 = linalg.map ins(%x : !T) outs(%x : !T) (%a: !E) { linalg.yield %a : !E }
+      %1 = tensor.expand_shape %0 [[0, 1]] : !T into !U
+      return %1 : !U
+    }"""
+    snapshot = parse(f"!E = f32\n!T = tensor<4x!E>\n!U = tensor<2x2xf32> // Square.\n{body}")
+    assert "output_shape [2, 2]" in snapshot.text
+    assert [source.line for source, _ in snapshot.notes] == [5, 6]
