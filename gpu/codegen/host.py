@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from gpu.codegen.dependence import Accumulator, parallel_loops
 from gpu.codegen.elements import storage_type, value_type
+from gpu.codegen.extrema import from_key, has_keys, to_key
 from gpu.codegen.index import Index, index_of, operand_text
 from gpu.codegen.prefetch import PREFETCH_BYTES, prefetches
 from gpu.codegen.printer import Printer, digits, for_heading
@@ -30,6 +31,7 @@ class HostPrinter(Printer):
     def kernel(self, name: str) -> Kernel:
         self._chunks: dict[Loop, tuple[str, int]] = {}
         self._padded: dict[tuple[Memory, Index], str] = {}
+        self._already_read: set[Memory] = set()
         self.spill(list(self.tiles), _STACK_BYTES, "task")
         most = self.affordable(_TASKS_PER_CORE * cores(), 2 * cores())
         tasks = [self._cut(part, most) for part in self.parts]
@@ -60,7 +62,8 @@ class HostPrinter(Printer):
     def loop(self, loop: Loop) -> None:
         reduced = self.reduction(loop) if _is_straight(loop.body) else None
         if reduced and loop.trips >= _LANES:
-            self._reduce_in_lanes(loop, reduced)
+            is_extremum = len(reduced) == 1 and has_keys(reduced[0].combiner)
+            (self._reduce_keys if is_extremum else self._reduce_in_lanes)(loop, reduced)
             return
         name, start, end = loop.counter.name, "0", str(loop.limit)
         if loop in self._chunks:
@@ -69,13 +72,18 @@ class HostPrinter(Printer):
             self.line(f"long long {start} = {chunk} * {length};")
             is_even = isinstance(loop.limit, int) and loop.limit % length == 0
             end = f"{start} + {length}" if is_even else f"index_min({start} + {length}, {end})"
-        if reduced == [] and (records := [r for r in records_of(loop) if self._is_input(r.memory)]):
+        found = records_of(loop, self._already_read) if reduced == [] else []
+        if records := [r for r in found if self._is_input(r.memory)]:
             self._in_strips(loop, records, start, end)
             return
         if reduced == []:
             self.line("#pragma omp simd")
         with self.braces(for_heading(name, start, end)):
             self.statements(loop.body)
+
+    def read(self, memory: Memory, index: Index) -> str:
+        self._already_read.add(memory)
+        return super().read(memory, index)
 
     def place(self, memory: Memory, index: Index) -> str:
         return self._padded.get((memory, index)) or super().place(memory, index)
@@ -99,7 +107,8 @@ class HostPrinter(Printer):
         base = records.first - index_of(loop.counter) * stride - pointer.base
         source = f"{pointer.name} + ({base} + strip * {stride})"
         size = dtype_of(records.memory.element).itemsize
-        lines = prefetches(f"{source} + {PREFETCH_BYTES // size}", STRIP_RECORDS * stride * size)
+        ahead = records.next_row or PREFETCH_BYTES // size
+        lines = prefetches(f"{source} + {ahead}", STRIP_RECORDS * stride * size)
         if (padded := padded_stride(stride)) != stride:
             type = storage_type(records.memory.element)
             lines += padded_copy(type, array, source, "stop - strip", stride, records.span)
@@ -108,6 +117,18 @@ class HostPrinter(Printer):
                 self._padded[records.memory, records.first + field] = place
         for line in lines:
             self.line(line)
+
+    def _reduce_keys(self, loop: Loop, reduced: list[Accumulator]) -> None:
+        (accumulator,) = reduced
+        combiner, name = accumulator.combiner, loop.counter.name
+        self.line(f"int {name}_most = {to_key(combiner, combiner.identity)};")
+        self.line(f"#pragma omp simd reduction(max : {name}_most)")
+        with self.braces(for_heading(name, 0, loop.limit)), self.partials({accumulator: "term"}):
+            self.line(f"float term = {combiner.identity};")
+            self.statements(loop.body)
+            self.line(f"int key = {to_key(combiner, 'term')};")
+            self.line(f"{name}_most = key > {name}_most ? key : {name}_most;")
+        self.accumulate(accumulator, from_key(combiner, f"{name}_most"))
 
     def _reduce_in_lanes(self, loop: Loop, reduced: list[Accumulator]) -> None:
         """Each lane reduces every 32nd element; then the lanes are folded in halves."""

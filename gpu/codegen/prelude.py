@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from gpu.codegen.extrema import KEY_HELPERS
 from gpu.codegen.narrow_floats import conversions
 from gpu.codegen.simd_math import SIMD_MATH
 from gpu.plan import Target
@@ -30,7 +31,7 @@ _CONVERSION = re.compile(r"\b(?:load|store)_(b?f\d\w*)\(")
 @lru_cache(maxsize=1024)
 def helpers_for(source: str, target: Target) -> tuple[str, ...]:
     """What `source` needs, each after what it needs itself."""
-    table = _COMMON | SIMD_MATH if target == "cpu" else _COMMON
+    table = _COMMON | SIMD_MATH | KEY_HELPERS if target == "cpu" else _COMMON
     mentioned = set(_NAME.findall(source))
     for name, definition in reversed(table.items()):
         if name in mentioned:

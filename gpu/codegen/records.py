@@ -3,6 +3,9 @@
 A C compiler sorts such records into vectors with shuffles, but only if their size is a power of
 two, or three. So the loop goes in strips, and a strip of other records is first copied to a
 padded array. The shuffles also keep the processor from reading ahead, so each strip prefetches.
+
+A loop that goes over a row once more, as in a softmax, goes in strips too. Memory would be idle
+meanwhile, so it prefetches the next row.
 """
 
 from collections import defaultdict
@@ -13,7 +16,8 @@ from gpu.codegen.statements import Let, Load, Loop, Memory, walk
 
 STRIP_RECORDS = 64
 _MOST_FIELDS = 16
-_FEWEST_RECORDS = 4096
+_FEWEST_RECORDS = 512
+_FEWEST_ELEMENTS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -24,14 +28,16 @@ class Records:
     first: Index
     stride: int
     span: int
+    next_row: int = 0
+    """How many elements further on the next row lies, if that is what to prefetch."""
 
 
-def records_of(loop: Loop) -> list[Records]:
+def records_of(loop: Loop, already_read: set[Memory]) -> list[Records]:
     """The records that every iteration of an innermost loop reads, end to end."""
     defined = {s.name for s in walk(loop.body) if isinstance(s, Let | Load)} | {loop.counter.name}
     fields: dict[tuple[Memory, Index], set[int]] = defaultdict(set)
     for load in loop.body if loop.trips >= _FEWEST_RECORDS else ():
-        if isinstance(load, Load) and not load.guard:
+        if isinstance(load, Load) and not load.guard and load.memory.size >= _FEWEST_ELEMENTS:
             offset = constant_of(load.index)
             fields[load.memory, load.index - offset].add(offset)
     found = []
@@ -39,8 +45,12 @@ def records_of(loop: Loop) -> list[Records]:
         terms = terms_of(moving)
         stride, span = terms.pop(loop.counter, 0), max(offsets) - min(offsets) + 1
         others = {v.name for atom in terms for v in variables(index_of(atom))}
-        if 2 <= span <= stride <= _MOST_FIELDS and not others & defined:
+        if others & defined:
+            continue
+        if 2 <= span <= stride <= _MOST_FIELDS:
             found.append(Records(memory, moving + min(offsets), stride, span))
+        elif span == stride == 1 and memory in already_read and terms:
+            found.append(Records(memory, moving + min(offsets), 1, 1, min(terms.values(), key=abs)))
     return found
 
 

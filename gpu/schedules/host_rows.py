@@ -4,6 +4,7 @@ A long row is cut into pieces. That keeps each lane's run short, and lets thread
 """
 
 from gpu.codegen.elements import value_type
+from gpu.codegen.extrema import KEY_MAXIMUM, from_key, has_keys, to_key
 from gpu.codegen.prefetch import PREFETCH_BYTES, prefetches
 from gpu.codegen.reduction import Reduction
 from gpu.recorder import Recorder
@@ -46,6 +47,8 @@ class HostRows:
         self.tasks = ceil_div(self.items, self.group)
         splits = splits_for(self.tasks, self.steps, self.piece) if may_split else 1
         self.stage = Stage(reduction, recorder, kept, splits)
+        partials = [accumulator.partial for accumulator in self.stage.accumulators]
+        self.in_lanes = [KEY_MAXIMUM if has_keys(partial) else partial for partial in partials]
 
     def launch(self) -> Stage:
         totals = {f"total{k}": a.total for k, a in enumerate(self.stage.accumulators)}
@@ -67,7 +70,7 @@ class HostRows:
         return self.stage
 
     def _piece(self) -> list[str]:
-        partials = [accumulator.partial for accumulator in self.stage.accumulators]
+        partials = self.in_lanes
         whole = self.length // self.lanes * self.lanes
         lines = [
             f"const long long outer = step / {self.pieces}, "
@@ -114,7 +117,10 @@ class HostRows:
         places = [f"in{n}[{offset(operand, *ranges)}]" for n, operand in enumerate(self.inputs)]
         lines, terms = self.stage.terms([self.stage.read(n, p) for n, p in enumerate(places)])
         for k, term in enumerate(terms):
-            partial = self.stage.accumulators[k].partial
+            partial, written = self.in_lanes[k], self.stage.accumulators[k].partial
+            if has_keys(written):
+                lines.append(f"const int key{k} = {to_key(written, term)};")
+                term = f"key{k}"
             if first_lane:
                 type = value_type(partial.element)
                 lines.append(
@@ -126,18 +132,18 @@ class HostRows:
 
     def _fold(self) -> list[str]:
         """Halve the lanes until one is left, and add it to the total."""
-        accumulators = list(enumerate(self.stage.accumulators))
         lines, half = [], self.lanes // 2
         while half:
             folds = [
-                f"lanes{k}[l] = {a.partial.combine(f'lanes{k}[l]', f'lanes{k}[l + {half}]')};"
-                for k, a in accumulators
+                f"lanes{k}[l] = {partial.combine(f'lanes{k}[l]', f'lanes{k}[l + {half}]')};"
+                for k, partial in enumerate(self.in_lanes)
             ]
             lines += _each_lane(half, folds)
             half //= 2
-        return lines + [
-            f"total{k} = {a.total.combine(f'total{k}', f'lanes{k}[0]')};" for k, a in accumulators
-        ]
+        for k, a in enumerate(self.stage.accumulators):
+            last = from_key(a.partial, f"lanes{k}[0]") if has_keys(a.partial) else f"lanes{k}[0]"
+            lines.append(f"total{k} = {a.total.combine(f'total{k}', last)};")
+        return lines
 
 
 def _each_lane(lanes: int, lines: list[str]) -> list[str]:

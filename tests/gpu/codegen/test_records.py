@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.speed.programs import var_mean
+from benchmarks.speed.programs import softmax, var_mean
 from ir.affine import AffineMap, Dim
 from ir.load import parse
 from ir.types import dtype_of, tensor_type
@@ -46,3 +46,10 @@ def test_a_loop_over_records_goes_in_strips(shape, fields, element, is_padded):
 @pytest.mark.parametrize("shape", [(1031, 7), (40, 53, 12), (3, 5000, 5)])
 def test_short_rows_of_an_awkward_length_are_padded_to_be_summed(shape):
     assert "records0" in on_cpu(var_mean(shape, (len(shape) - 1,)).text, integers(shape))
+
+
+def test_a_softmax_prefetches_its_next_row():
+    after, x = softmax(33, 1001).trace("softmax")[-1].after, integers((33, 1001))
+    result = execute(after, None, [x], "cpu")
+    assert "strip * 1) + 1001" in result.plan.kernels[0].source
+    np.testing.assert_allclose(result.outputs[0], np.exp(x) / np.exp(x).sum(1)[:, None], 1e-5)
