@@ -31,7 +31,7 @@ class WorkbenchApp(App[WorkbenchError]):
 
     TITLE = "irwb"
     CSS_PATH = "styles.tcss"
-    COMMANDS = set()  # noqa: RUF012
+    ENABLE_COMMAND_PALETTE = False  # The main screen has a quicker one.
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", "Quit", priority=True)]
 
     def __init__(self, request: Request, lessons: Sequence[Lesson] = ()) -> None:
@@ -80,9 +80,6 @@ class WorkbenchApp(App[WorkbenchError]):
             if asked.file:  # These belong to that file.
                 asked = replace(asked, against=None, function=None, inputs=())
             self.push_screen(Picker(asked, self._lessons if len(self._lessons) > 1 else ()))
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "command_palette" or isinstance(self.screen, MainScreen)
 
     def action_switch_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name

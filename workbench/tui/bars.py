@@ -33,7 +33,7 @@ HINTS = (
     ("o", "Origin", "lineage"),
     ("m", "Mismatch", "mismatch"),
     ("+", "Zoom", "zoom"),
-    ("^p", "Commands", "app.command_palette"),
+    ("^p", "Commands", "palette"),
 )
 _LAST_HINTS = (("?", "Help", "help"), ("q", "Quit", "app.quit"))
 
@@ -61,7 +61,7 @@ def tabs(screen: Workspace, width: int) -> list[Part]:
 
 
 def status(screen: Workspace, width: int) -> list[Part]:
-    line = [(screen.remark, "warning")] if screen.remark else _selected_op(screen)
+    line = [(screen.remark, "warning")] if screen.remark else _selected_op(screen, width - 1)
     return [(fit([(" ", ""), *line], width), "")]
 
 
@@ -69,7 +69,8 @@ def keys(screen: Workspace, width: int) -> list[Part]:
     last = key_hints(_LAST_HINTS, width)
     variant = [("v", screen.view.variant, "focused.variant")] if screen.view.variant else []
     room = width - sum(width_of(line) for line, _ in last)
-    first = key_hints([*screen.HINTS[:3], *variant, *screen.HINTS[3:]], room)
+    hints = [*screen.HINTS[:3], *variant, *screen.view.HINTS, *screen.HINTS[3:]]
+    first = key_hints(list(dict.fromkeys(hints)), room)
     gap = fit((), room - sum(width_of(line) for line, _ in first))
     return [*first, (gap, ""), *last]
 
@@ -95,7 +96,7 @@ def _progress(job: Job, now: float, most: int) -> Line:
     return [*fit(label, min(width_of(label), most - width_of(end))), *end]
 
 
-def _selected_op(screen: Workspace) -> Line:
+def _selected_op(screen: Workspace, width: int) -> Line:
     scene, selection = screen.scene, screen.selection
     if scene is None or (op := scene.op_of(selection)) is None:
         return []
@@ -104,9 +105,14 @@ def _selected_op(screen: Workspace) -> Line:
     entry = scene.entry_of(selection)
     if entry and entry.status != "same":
         sign, role, _ = CHANGES[entry.status]
-        reasons = f": {', '.join(entry.reasons)}" if entry.reasons else ""
+        was = f"was {entry.before.name}" if entry.before else ""
+        listed = ", ".join(was if reason == "name" else reason for reason in entry.reasons)
+        reasons = f": {listed}" if listed else ""
         runs.append((f"  {sign} {entry.status}{reasons}", role))
-    if op.source.line:
-        alias = f"{op.source.name} at " if op.source.name not in ("", name) else ""
-        runs.append((f"  {alias}{Path(op.source.file).name}:{op.source.line}", "dim"))
-    return runs
+    if not op.source.line:
+        return runs
+    alias = f"{op.source.name} at " if op.source.name not in ("", name) else ""
+    place = f"  {alias}{Path(op.source.file).name}:{op.source.line}"
+    if width_of(runs) + len(place) > width:  # The line is the part to keep.
+        place = f"  {alias}line {op.source.line}"
+    return [*fit(runs, min(width_of(runs), width - len(place))), (place, "dim")]

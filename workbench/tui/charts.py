@@ -11,6 +11,7 @@ _LEVELS = " ▁▂▃▄▅▆▇█"
 _HISTOGRAM_ROWS = 3
 _SHADES = "░▒▓█"
 _MAP_WIDTH = 64
+_VECTOR_ROWS, _VECTOR_COLUMNS = 5, 10
 
 
 def figures(found: Statistics) -> Iterator[Entry]:
@@ -42,6 +43,9 @@ def table(found: Window, width: int) -> Iterator[Entry]:
     if not any(found.cells):
         yield prose("This slice is empty.", "dim")
         return
+    if found.columns and not found.rows:
+        yield from _vector(found.columns, found.cells[0], width)
+        return
     rows = [*map(str, found.rows[: len(found.cells)])] if found.rows else [""]
     columns = [*map(str, found.columns[: len(found.cells[0])])] if found.columns else []
     margin = max(map(len, rows))
@@ -54,6 +58,18 @@ def table(found: Window, width: int) -> Iterator[Entry]:
         values = "".join(text.rjust(cell) for text in row[:shown])
         yield Entry([(label.rjust(margin), "dim"), (values, "literal")])
     if found.rows and len(found.rows) > len(rows):
+        yield prose("⋮".rjust(margin), "dim")
+
+
+def _vector(indices: range, values: list[str], width: int) -> Iterator[Entry]:
+    """Folded into lines, each headed by the index of its first element."""
+    margin = max(len(str(index)) for index in indices[: len(values)]) + 2
+    cell = max(map(len, values)) + 2
+    across = max(1, min(_VECTOR_COLUMNS, (width - margin) // cell))
+    for start in range(0, len(values), across)[:_VECTOR_ROWS]:
+        row = "".join(text.rjust(cell) for text in values[start : start + across])
+        yield Entry([(f"[{indices[start]}]".rjust(margin), "dim"), (row, "literal")])
+    if len(indices) > across * _VECTOR_ROWS:
         yield prose("⋮".rjust(margin), "dim")
 
 

@@ -35,6 +35,7 @@ LIGHT = Theme(
     dark=False,
 )
 
+# The backgrounds stay apart when rounded to 256 colours, as they often are over ssh and in tmux.
 _ROLES = {  # role: (dark, light)
     "bold": ("bold", "bold"),
     "dim": ("#8a919e", "#69707b"),
@@ -46,16 +47,16 @@ _ROLES = {  # role: (dark, light)
     "bad": ("#f47983", "#c4232f"),
     "info": ("#61afef", "#0b62c4"),
     "special": ("#c792ea", "#7d3fc4"),
-    "cursor": ("on #2b3648", "on #d8e7fb"),
-    "resting": ("on #242832", "on #eaedf1"),
+    "cursor": ("on #282f4c", "on #d8e7fb"),
+    "resting": ("on #26282f", "on #ececee"),
     "active": ("bold #16181d on #61afef", "bold #ffffff on #0b62c4"),
     "found": ("#16181d on #e5c07b", "#22262c on #ffe27a"),
-    "added-line": ("on #17291f", "on #e7f8eb"),
-    "added-token": ("on #235233", "on #aeeabb"),
-    "removed-line": ("on #301c21", "on #feedec"),
-    "removed-token": ("on #652931", "on #fcc2c0"),
-    "moved-line": ("on #252038", "on #f3edfc"),
-    "moved-token": ("on #43356b", "on #dcc9f7"),
+    "added-line": ("on #15301f", "on #e7f8eb"),
+    "added-token": ("on #17732e", "on #aeeabb"),
+    "removed-line": ("on #301c21", "on #feeae9"),
+    "removed-token": ("on #7a2229", "on #fcc2c0"),
+    "moved-line": ("on #30203a", "on #f3eafc"),
+    "moved-token": ("on #4c2f7a", "on #dcc9f7"),
     "op": ("#61afef", "#0b62c4"),
     "value": ("#e8b98a", "#94480a"),
     "type": ("#5fc4c9", "#0a7177"),

@@ -31,7 +31,7 @@ SCREEN_KEYS = {
         Key("4", "view(3)", "Outputs: is the step still right?"),
         Key("5", "view(4)", "Timings: is it faster?"),
         Key("6", "view(5)", "Buffers: lifetimes and sharing"),
-        Key("+", "zoom", "Give the view the whole screen, or go back"),
+        Key("+", "zoom", "Zoom the view to the whole screen, or go back"),
     ),
     "Running": (
         Key("r", "run", "Run: verify and time every step"),
@@ -66,7 +66,7 @@ SCREEN_KEYS = {
         Key("tab", "app.focus_next", "Next pane"),
         Key("shift+tab", "app.focus_previous", "Previous pane"),
         Key("? f1", "help", "Help"),
-        Key("ctrl+p", "app.command_palette", "Command palette"),
+        Key("ctrl+p", "palette", "Command palette"),
         Key("t", "app.switch_theme", "Light or dark theme"),
         Key("ctrl+o", "app.pick", "Open another file"),
         Key("q ctrl+c", "app.quit", "Quit"),

@@ -100,12 +100,12 @@ def _result_name(snapshot: Snapshot, op_id: int | None) -> str:
 
 
 def _title(snapshot: Snapshot, op_id: int | None, kernel: str) -> str:
-    """`reduce add %3`; or `finish %3`, where a reduction was split among threads."""
+    """`%3 reduce add`; or `%3 finish`, where a reduction was split among threads."""
     if op_id is None:
         return kernel
     doing = describe(snapshot.ops[op_id], listing(snapshot)).title
     doing = "finish" if kernel.endswith("_finish") else doing
-    return f"{doing} {_result_name(snapshot, op_id)}".strip()
+    return f"{_result_name(snapshot, op_id)} {doing}".strip()
 
 
 def _kernels(plan: Plan, snapshot: Snapshot) -> list[Listed]:

@@ -110,7 +110,8 @@ def window(array: Array, spelling: str = "") -> Window:
     kept = [axis for axis in axes if isinstance(axis, range)]
     if len(kept) > 2:
         raise InputError("a slice can have at most two axes; give the others an index")
-    corner = np.atleast_2d(array[index])[:_SLICE_ROWS, :_SLICE_COLUMNS]
+    most_columns = _SLICE_COLUMNS * (1 if len(kept) == 2 else _SLICE_ROWS)
+    corner = np.atleast_2d(array[index])[:_SLICE_ROWS, :most_columns]
     cells = [[number(value) for value in row] for row in widen(corner).tolist()]
     rows, columns = [None, None, *kept][-2:]
     return Window(spelling, rows, columns, cells)

@@ -26,13 +26,13 @@ async def test_help_the_palette_and_the_themes(opened):
         assert user.app.screen is not user.main
         await user.press("f1 ctrl+p")
         await user.type("next step")
-        await user.until("] Next step")
+        await user.until("Next step ]")
         await user.press("enter")
         await user.until("step 1/1")
         before = user.app.export_screenshot()
         await user.press("t")
         assert not user.app.current_theme.dark
-        assert "#17291f" in before and "#17291f" not in user.app.export_screenshot()
+        assert "#15301f" in before and "#15301f" not in user.app.export_screenshot()
 
 
 @pytest.mark.anyio

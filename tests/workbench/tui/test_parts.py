@@ -9,9 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from rich.color import ColorSystem
+from rich.style import Style
 
 from ir.errors import InputError
 from workbench.tui import charts, tensors
+from workbench.tui.colours import DARK, LIGHT, style_of
 from workbench.tui.highlight import highlight
 from workbench.tui.jobs import Cancelled, Jobs
 from workbench.tui.text import fit, mark, plain, width_of, wrap
@@ -38,6 +41,17 @@ def test_wrapping_loses_only_spaces_and_stays_within_the_width(line, width, inde
 @given(st.text(st.characters(exclude_characters="\n"), max_size=40), st.sampled_from(["mlir", "c"]))
 def test_highlighting_and_marking_keep_the_text(text, language):
     assert plain(mark(highlight(text, language), [(1, 3), (5, 9)], "found")) == text
+
+
+@pytest.mark.parametrize("theme", [DARK, LIGHT])
+def test_the_tints_of_a_diff_stay_apart_in_256_colours(theme):
+    roles = ["", "cursor", "added-line", "added-token", "removed-line", "removed-token"]
+    base = Style(bgcolor=theme.background)
+    tints = [style_of(role, theme.dark, base).bgcolor for role in [*roles, "moved-line"]]
+    rounded = [tint.downgrade(ColorSystem.EIGHT_BIT).get_truecolor() for tint in tints]
+    assert len(set(rounded)) == len(rounded)
+    assert all(tint.green > tint.red for tint in rounded[2:4])
+    assert all(tint.red > tint.blue for tint in rounded[4:6])
 
 
 @given(floats)

@@ -1,6 +1,8 @@
+import re
 from pathlib import Path
 
 import pytest
+from textual.geometry import Size
 
 from tests.workbench.tui.programs import DONATED, LOOP, SQUARES, chain
 
@@ -68,7 +70,7 @@ async def test_kernels_of_framework_ir_lead_back_to_its_own_ops(opened):
     )
     async with opened("", text.replace("arith.subf", "stablehlo.subtract")) as user:
         await user.press("3")
-        await user.search("subtract %4")
+        await user.search("%4 stablehlo.subtract")
         assert user.selected == "%e"
 
 
@@ -119,11 +121,47 @@ async def test_the_inspector_runs_to_a_loop_iteration(opened):
         await user.answer("7")
         assert "outside an axis of size 4" in user.words
         await user.answer("1::2")
-        assert "1 3 │ │ 12 24" in user.words
+        assert "[1] 12 24" in user.words
         await user.press("escape")
         await user.search("return")
         await user.press("i")
         assert "6 12 18 24" in user.words
+
+
+async def test_a_long_vector_is_folded_into_lines(opened):
+    text = "func.func @f(%x: tensor<99xi32>) -> tensor<99xi32> { return %x : tensor<99xi32> }"
+    async with opened("", text, inputs=("99xi32=" + ",".join(map(str, range(99))),)) as user:
+        await user.search("return")
+        await user.press("i")
+        assert "[40] 40 41 42 43 44 45 46 47 48 49 │ │ ⋮" in user.words
+
+
+async def test_a_small_screen_shows_the_whole_error_map_and_the_source_line(opened):
+    async with opened("mine.py:double{factor=3}", size=(44, 20)) as user:
+        await user.press("m")
+        assert re.search(r" line \d+$", user.text.split("\n")[-2])
+        await user.press("i")
+        assert "· same" in user.words
+
+
+@pytest.mark.parametrize("key", "?/")
+async def test_a_dialog_covers_the_screen_while_the_terminal_grows(opened, key):
+    async with opened() as user:
+        await user.press(key)
+        dialog, larger = user.app.screen, Size(170, 55)
+        dialog._refresh_layout(larger)  # The screen below hears of it later.
+        strips = dialog._compositor.render_strips()
+        assert [strip.cell_length for strip in strips] == [larger.width] * larger.height
+
+
+async def test_no_color_is_respected(opened, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with opened() as user:
+        for key in "]2?":
+            await user.press(key)
+            strips = user.app.screen._compositor.render_strips()
+            colours = {part.style.color for strip in strips for part in strip if part.style}
+            assert all(len(set(colour.get_truecolor())) == 1 for colour in colours if colour)
 
 
 async def test_running_gives_every_step_a_verdict_and_a_measured_time(opened):

@@ -134,6 +134,8 @@ class Inspector(Dialog[None]):
             ([(f" {tensor.name} ", "active" * (number == self.chosen))], f"pick({number})")
             for number, tensor in enumerate(self.probed.tensors)
         ]
+        if width_of(where) + sum(width_of(line) for line, _ in parts) > width:
+            where.append((f" tensor {self.chosen + 1} of {len(parts)} ", "dim"))
         room, first = width - width_of(where), 0
         while sum(width_of(line) for line, _ in parts[first : self.chosen + 1]) > room > 0:
             first += 1
@@ -144,15 +146,25 @@ def _entries(tensor: Tensor, window: tensors.Window, width: int) -> Iterator[Ent
     array = tensor.array
     shape = f"shape {list(array.shape)}, {counted(array.size, 'element')}" if array.ndim else ""
     yield Entry([(f"{tensor.type}  ", "type"), (shape, "dim")])
+    differs = any(errors.different for _, errors in tensor.errors)
     if array.size > 1:
         yield from charts.figures(tensor.statistics)
+    if differs:  # Then this is what the user came for, and it must not be below the fold.
+        yield from _errors(tensor)
+        yield Entry()
+    if array.size > 1:
         yield from charts.histogram(tensor.statistics, width)
     yield heading(f"Slice [{window.spelling}]" if array.ndim else "Value")
     yield from charts.table(window, width)
+    if not differs:
+        yield from _errors(tensor)
+
+
+def _errors(tensor: Tensor) -> Iterator[Entry]:
     for name, errors in tensor.errors:
         yield Entry()
         yield heading(f"Error against {name}")
-        yield from charts.heat_map(errors, array.size)
+        yield from charts.heat_map(errors, tensor.array.size)
     if not tensor.errors:
         yield Entry()
         yield prose("No earlier tensor corresponds to this one, so there is no error map.", "dim")

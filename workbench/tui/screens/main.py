@@ -17,22 +17,13 @@ from workbench.tui.keys import SCREEN_KEYS, bindings
 from workbench.tui.request import Request
 
 if TYPE_CHECKING:
-    from textual.command import Provider
-
     from workbench.tui.session import Session
 
 _WATCH_DEBOUNCE_MS = 200
 
 
-def _commands() -> type[Provider]:
-    from workbench.tui.palette import KeyCommands
-
-    return KeyCommands
-
-
 class MainScreen(Stepping, Navigation, Editing, Running):
     BINDINGS = bindings(*SCREEN_KEYS.values())
-    COMMANDS = {_commands}  # noqa: RUF012
 
     _step_to_return_to = 0
 
@@ -49,6 +40,20 @@ class MainScreen(Stepping, Navigation, Editing, Running):
         from workbench.tui.screens.help import Help
 
         self.app.push_screen(Help())
+
+    def action_palette(self) -> None:
+        """Offer by name all that a key does."""
+        from workbench.tui.screens.chooser import Chooser
+        from workbench.tui.widgets.filter_list import Choice, matching
+
+        keys = [key for group in SCREEN_KEYS.values() for key in group if key.action != "palette"]
+        choices = [Choice(key.meaning, key.keys, key.action) for key in keys]
+
+        def run(action: str | None) -> None:
+            if action:
+                self.call_later(self.app.run_action, action, self)
+
+        self.app.push_screen(Chooser("Commands", lambda typed: matching(choices, typed)), run)
 
     def adopt(self, session: Session, step: int) -> None:
         super().adopt(session, step)

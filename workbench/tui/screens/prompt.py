@@ -17,6 +17,7 @@ class Prompt(Dialog[str]):
     """Stays open, and says why, while `check` raises an error for the text."""
 
     BINDINGS = bindings(PROMPT_KEYS)
+    DIMS_BACKDROP = False
 
     def __init__(
         self,

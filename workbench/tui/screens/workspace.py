@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
-from textual.containers import Container, Vertical
 from textual.message import Message
 from textual.screen import Screen
 from textual.widget import Widget
@@ -20,6 +19,7 @@ from workbench.tui.request import Request
 from workbench.tui.views.base import Selected, View
 from workbench.tui.views.ir import IrView
 from workbench.tui.widgets.bar import Bar
+from workbench.tui.widgets.plain import Panes
 from workbench.tui.widgets.remarks import RemarkList
 from workbench.tui.widgets.steps import StepList
 
@@ -37,6 +37,7 @@ class Workspace(Screen[None]):
     """`position` is where the user has asked to be; `scene` follows once it has been worked out."""
 
     AUTO_FOCUS = "IrView"
+    BLANK = True
     HINTS: ClassVar[tuple[tuple[str, str, str], ...]] = bars.HINTS
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-wide")]  # noqa: RUF012
 
@@ -72,10 +73,10 @@ class Workspace(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield self._title
-        with Container(id="body"):
-            yield Container(self.steps, self.remarks, id="side")
-            with Container(id="work"):
-                yield Vertical(self._tabs, Container(self.text, id="views"), self._status)
+        with Panes(id="body"):
+            yield Panes(self.steps, self.remarks, id="side")
+            with Panes(id="work"):
+                yield Panes(self._tabs, Panes(self.text, id="views"), self._status)
                 yield from self._aside
         yield self._keys
 

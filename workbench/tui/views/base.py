@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.message import Message
 from textual.widget import Widget
@@ -31,6 +31,9 @@ class Learned(Message):
 
 class View(Widget):
     """Only the view in sight is told of a new scene; the others catch up when they are opened."""
+
+    HINTS: ClassVar[tuple[tuple[str, str, str], ...]] = ()
+    """The keys that matter most in this view, which the footer shows early."""
 
     jobs: Jobs
     scene: Scene | None = None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from gpu.units import size
 from workbench.tui.position import Selection
-from workbench.tui.text import Line, Run, counted, fit
+from workbench.tui.text import Line, Run, counted, width_of, wrap
 from workbench.tui.views.report import Report
 from workbench.tui.widgets.document import Entry, prose
 
@@ -88,8 +88,12 @@ def _buffers(
     for life in program.buffers:
         if id(life) in shown:
             line = [(size(life.nbytes).rjust(_SIZE_COLUMN - 1) + " ", "")]
-            line += [*_timeline(life, ticks, timeline), (" ", ""), *_tenants(life)]
-            yield Entry(fit(line, width), select(life.op_ids[0]) if life.op_ids else None)
+            line += [*_timeline(life, ticks, timeline), (" ", "")]
+            target = select(life.op_ids[0]) if life.op_ids else None
+            margin = width_of(line)
+            first, *others = wrap(_tenants(life), width - margin, 2)
+            yield Entry([*line, *first], target)
+            yield from (Entry([(" " * margin, ""), *other], target) for other in others)
     if rest:
         total = size(sum(life.nbytes for life in rest))
         yield prose(f"  and {counted(len(rest), 'smaller buffer')}, {total} in all", "dim")

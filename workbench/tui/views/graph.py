@@ -17,6 +17,7 @@ from workbench.tui.marks import CHANGES
 from workbench.tui.position import Selection
 from workbench.tui.text import Line, cut, mark
 from workbench.tui.views.base import Learned, View
+from workbench.tui.widgets.plain import unstyled
 
 if TYPE_CHECKING:
     from ir.diff import Entry
@@ -47,6 +48,7 @@ class Drawing(NamedTuple):
 class GraphView(ScrollView, View, can_focus=True, inherit_bindings=False):
     BINDINGS = bindings(GRAPH_KEYS)
     ALLOW_SELECT = False
+    HINTS = (("+", "Zoom", "zoom"),)
 
     side: Side = "overlay"
     drawing: Drawing | None = None
@@ -131,9 +133,11 @@ class GraphView(ScrollView, View, can_focus=True, inherit_bindings=False):
             if key and event.chain == 2:
                 self.action_choose()
 
-    def render_line(self, y: int) -> Strip:
-        line = [(" ", ""), *self._notice] if y == 0 and not self.drawing else self._line(y)
-        return paint(line, self.size.width, self.app.current_theme.dark, self.rich_style)
+    def render_lines(self, crop: Region) -> list[Strip]:
+        (left, top), width = self._origin, self.size.width
+        dark, base = self.app.current_theme.dark, self.rich_style
+        lines = (self._line(top + y, left, width) for y in crop.line_range)
+        return unstyled(self, (paint(line, width, dark, base) for line in lines), crop)
 
     @property
     def _origin(self) -> Offset:
@@ -141,15 +145,14 @@ class GraphView(ScrollView, View, can_focus=True, inherit_bindings=False):
         spare = max(0, self.scrollable_content_region.width - self.virtual_size.width)
         return self.scroll_offset - Offset(spare // 2, 0)
 
-    def _line(self, y: int) -> Line:
-        left, top = self._origin
-        if self.drawing is None or top + y >= len(self.drawing.lines):
-            return ()
-        line = self.drawing.lines[top + y]
+    def _line(self, y: int, left: int, width: int) -> Line:
+        if self.drawing is None:
+            return [(" ", ""), *self._notice] if y == self.scroll_offset.y else ()
+        line = self.drawing.lines[y] if y < len(self.drawing.lines) else ()
         box = self.drawing.cells.boxes.get(self.key or "")
-        if box and box.contains(box.x, top + y):
+        if box and box.contains(box.x, y):
             line = mark(line, [(box.x, box.x + box.width)], "bold cursor")
-        return [(" " * -left, ""), *cut(line, max(0, left), left + self.size.width)]
+        return [(" " * -left, ""), *cut(line, max(0, left), left + width)]
 
     def _draw_again(self) -> None:
         if drawing := self.drawing:

@@ -84,6 +84,7 @@ class KernelView(Code, View):
         if not self.cursor or self.lines[self.cursor].op_id not in wanted:
             rows = (row for row, line in enumerate(self.lines) if line.op_id in wanted)
             heaviest = max(rows, key=lambda row: self.lines[row].bytes_moved, default=self.cursor)
+            self.scroll_y = self.scroll_target_y = heaviest  # Its source is what is wanted.
             self.place_cursor(heaviest)
 
     def cursor_moved(self) -> None:

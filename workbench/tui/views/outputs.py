@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from workbench.tui.editor import EDITED_FILE
 from workbench.tui.jobs import Job
 from workbench.tui.marks import VERDICTS, verdict_run
 from workbench.tui.text import fit
@@ -100,6 +101,8 @@ def _verdict(scene: Scene, verdict: StepVerdict) -> Iterator[Entry]:
     for label, text in details.items():
         if text:
             yield Entry([_label(label), (text, "")], indent=_LABEL_COLUMN)
+    if EDITED_FILE in verdict.command.split():
+        yield Entry([_label(""), (f"First save the edit as {EDITED_FILE}, with S.", "dim")])
 
 
 def _table(outputs: tuple[OutputReport, ...], width: int) -> Iterator[Entry]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _COLUMNS = {"time": 8, "spread": 7, "change": 14, "moved": 8, "of bw": 6, "peak": 8}
 _WIDEST_NAME, _LEAST_BAR, _WIDEST_BAR = 36, 9, 50
-_ROOMY = 110
+_ROOM_FOR_CHANGE, _ROOMY = 90, 110
 _MOST_KERNELS = 12
 
 
@@ -70,9 +70,11 @@ class _Chart:
         self.timings = dict(sorted((taken | self.session.timings).items()))
         reaches = (t.median_ms + t.spread_ms / 2 for t in self.timings.values() if t.median_ms)
         self.longest = max(reaches, default=1.0)
-        self.columns = [column + (width > _ROOMY) * 2 for column in _COLUMNS.values()]
-        room = width - sum(self.columns)
-        self.name_width = min(_WIDEST_NAME, max(room * 2 // 5, min(20, room - _LEAST_BAR)))
+        self.columns = {name: least + (width > _ROOMY) * 2 for name, least in _COLUMNS.items()}
+        if width < _ROOM_FOR_CHANGE:  # The headline has it, and the names need the room.
+            del self.columns["change"]
+        room = width - sum(self.columns.values())
+        self.name_width = min(_WIDEST_NAME, max(room * 2 // 5, min(30, room - _LEAST_BAR)))
         self.bar_width = max(1, min(_WIDEST_BAR, room - self.name_width))
 
     def entries(self, kernels: dict[int, list[TimedKernel]]) -> Iterator[Entry]:
@@ -119,16 +121,16 @@ class _Chart:
     def _kernels(self, index: int, kernels: list[TimedKernel]) -> Iterator[Entry]:
         slowest = sorted(kernels, key=lambda kernel: -kernel.median_ms)[:_MOST_KERNELS]
         for kernel in (kernel for kernel in kernels if kernel in slowest):
-            times = f"× {kernel.launches:,}" if kernel.launches > 1 else ""
+            times = f"{kernel.launches:,}× " if kernel.launches > 1 else ""
             spread = _spread(kernel.median_ms, kernel.spread_ms)
-            cells = [(milliseconds(kernel.median_ms), ""), spread, (times, "dim")]
+            cells = [(milliseconds(kernel.median_ms), ""), spread, ("", "")]
             cells += self._traffic(kernel.bytes_moved, kernel.median_ms)
             target = None
             if kernel.op_id is not None and self.scene.position.rewrite is None:
                 side = "after" if index == self.scene.step.index else "before"
                 target = self.scene.pair(**{side: kernel.op_id})
             drawn = self._bar(kernel.median_ms, kernel.spread_ms, "special")
-            yield self._row([(f"  {kernel.title}", "")], drawn, cells, target)
+            yield self._row([(f"  {times}", "dim"), (kernel.title, "")], drawn, cells, target)
         if len(kernels) > len(slowest):
             yield prose(f"  and {counted(len(kernels) - len(slowest), 'faster kernel')}", "dim")
 
@@ -142,16 +144,17 @@ class _Chart:
         return [(solid, role), ("░" * (min(reach, self.bar_width) - len(solid)), role)]
 
     def _row(self, name: Line, drawn: Line, cells: list[Run], target: object = None) -> Entry:
-        figures = zip(cells, self.columns, strict=False)
         line = [*fit(name, self.name_width - 1), (" ", ""), *fit(drawn, self.bar_width)]
-        return Entry(
-            [*line, *((text.rjust(width), role) for (text, role), width in figures)], target
-        )
+        for column, (text, role) in zip(_COLUMNS, cells, strict=False):
+            if column in self.columns:
+                line.append((text.rjust(self.columns[column]), role))
+        return Entry(line, target)
 
 
 def _headline(before: StepTiming, after: StepTiming) -> Iterator[Entry]:
     if after.median_ms and before.median_ms and before is not after:
         said, role = _change(before, after)
+        said += " beyond the noise" * after.is_within_noise_of(before)
         times = f"  {milliseconds(before.median_ms)} → {milliseconds(after.median_ms)}"
         moved = f", moving {size(before.bytes_moved)} → {size(after.bytes_moved)}"
         yield Entry([(said.capitalize(), f"bold {role}"), (times, "bold"), (moved, "")])

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from textual import events
+from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from workbench.tui.colours import paint
 from workbench.tui.text import Line, width_of
+from workbench.tui.widgets.plain import unstyled
 
 Part = tuple[Line, str]
 """Some text, and the action that a click on it runs, if any."""
@@ -26,8 +28,9 @@ class Bar(Widget):
     def line(self) -> Line:
         return [run for line, _ in self._parts(self.size.width) for run in line]
 
-    def render_line(self, y: int) -> Strip:
-        return paint(self.line, self.size.width, self.app.current_theme.dark, self.rich_style)
+    def render_lines(self, crop: Region) -> list[Strip]:
+        strip = paint(self.line, self.size.width, self.app.current_theme.dark, self.rich_style)
+        return unstyled(self, [strip], crop)
 
     async def on_click(self, event: events.Click) -> None:
         left = 0

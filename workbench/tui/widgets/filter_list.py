@@ -67,8 +67,7 @@ class FilterList(Vertical):
 
     def on_input_changed(self) -> None:
         choices = self._offer(self.field.value)
-        longest = max((len(choice.name) for choice in choices), default=0)
-        self.list.write(lambda width: [_entry(choice, longest, width) for choice in choices])
+        self.list.write(lambda width: _entries(choices, width))
 
     def on_input_submitted(self) -> None:
         if self.list.target is not None:
@@ -81,8 +80,14 @@ class FilterList(Vertical):
         self.list.action_page(direction)
 
 
-def _entry(choice: Choice, longest: int, width: int) -> Entry:
-    column = min(longest, int(width * _NAME_SHARE)) + 2
+def _entries(choices: Sequence[Choice], width: int) -> list[Entry]:
+    names = max((len(choice.name) for choice in choices), default=0)
+    summaries = max((len(choice.summary) for choice in choices), default=0)
+    column = min(names, max(int(width * _NAME_SHARE), width - summaries - 2)) + 2
+    return [_entry(choice, column, width) for choice in choices]
+
+
+def _entry(choice: Choice, column: int, width: int) -> Entry:
     name = f"{choice.name}  ".ljust(column)
     line = [(name, "bold"), (choice.summary, "dim")]
     return Entry(line if choice.wraps else fit(line, width), choice.target, column)

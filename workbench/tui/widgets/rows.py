@@ -12,6 +12,7 @@ from textual.strip import Strip
 from workbench.tui.colours import paint, style_of
 from workbench.tui.keys import ROW_KEYS, bindings
 from workbench.tui.text import Line, Run, fit, mark, plain, wrap
+from workbench.tui.widgets.plain import unstyled
 
 _CONTEXT_ROWS = 2
 _KEPT_ROWS = 1000
@@ -40,6 +41,8 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         self._drawn: dict[int, list[Line]] = {}
         self._painted: dict[int, list[Strip]] = {}
         self._base = Style()
+        self._dark = True
+        self._blank = Strip.blank(0)
         self._frame: list[tuple[int, Strip]] = []
 
     def draw_row(self, index: int, width: int) -> list[Line]:
@@ -73,7 +76,8 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
     def redraw(self) -> None:
         self._drawn.clear()
         self._painted.clear()
-        self._base = self.rich_style
+        self._base, self._dark = self.rich_style, self.app.current_theme.dark
+        self._blank = self._paint((), "")
         last_top = self.count - 1
         if last_top < self.height * 2:  # Only in a short list is it worth finding out exactly.
             last_top = self._top_that_ends_with(last_top)
@@ -158,10 +162,13 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         if not self.count:
             lines = wrap(self.notice, self.row_width)
             self._frame = [(0, self._paint([(" ", ""), *line], "")) for line in lines]
-        return super().render_lines(crop)
+        top = self.gutter.top  # A list may have a titled border above it, but nothing else.
+        border, body = crop.split_horizontal(max(0, top - crop.y))
+        strips = unstyled(self, (self.render_line(y - top) for y in body.line_range), body)
+        return [*super().render_lines(border), *strips] if border.height else strips
 
     def render_line(self, y: int) -> Strip:
-        return self._frame[y][1] if y < len(self._frame) else self._paint((), "")
+        return self._frame[y][1] if y < len(self._frame) else self._blank
 
     def _lines(self, index: int) -> list[Line]:
         if index not in self._drawn:
@@ -188,8 +195,7 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         return self._painted[index]
 
     def _paint(self, line: Line, role: str) -> Strip:
-        dark = self.app.current_theme.dark
-        return paint(line, self.row_width + 2, dark, style_of(role, dark, self._base))
+        return paint(line, self.row_width + 2, self._dark, style_of(role, self._dark, self._base))
 
     def _top_that_ends_with(self, index: int) -> int:
         """The first row in sight when row `index` is the last one."""
