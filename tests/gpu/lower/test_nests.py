@@ -101,7 +101,7 @@ def test_a_carried_maximum_is_split_over_lanes_or_threads(target):
     values = np.random.default_rng(1).normal(size=(40, 1000)).astype(np.float32)
     values[3, 999] = values[4, 17] = np.nan
     (kernel,) = agreed_plan(ROW_MAXIMUM, target, [values]).kernels
-    assert {"cpu": "_part0[lane]", "cuda": "__shfl_xor_sync"}[target] in kernel.source
+    assert {"cpu": "simd reduction(max", "cuda": "__shfl_xor_sync"}[target] in kernel.source
 
 
 @pytest.mark.parametrize(
