@@ -124,6 +124,8 @@ def _departure(
     is_buffer = any(result.type.kind == "memref" for result in op.results)
     if is_buffer or op.name.rpartition(".")[2] in _WITHOUT_A_VALUE:
         return None
+    if op.name == "linalg.fill":  # Where a lowering adds one, it is a start and not the result.
+        origins = [origin for origin in origins if origin.name == op.name]
     types = [value.type for value in op.results or op.operands if is_inexact(value.type)]
     roundoff = max((limits_of(type.element)[0] for type in types), default=0.0)
     tolerance = min(tolerance, _ROUNDOFFS_IGNORED * roundoff)

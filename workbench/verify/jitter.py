@@ -76,6 +76,10 @@ class Jitter:
             disturbed[position] = self._approximate_constant(op, position, operands[position])
             if rounding not in (Rounding.PRODUCT, Rounding.CONVERSION):
                 disturbed[position] = self._shake(disturbed[position], strength)
+        if "pow" in op.name and _is_float_array(exponent := operands[1]):
+            # A whole exponent is exact, and must stay whole for a negative base.
+            rounded = self._approximate_constant(op, 1, exponent)
+            disturbed[1] = np.where(exponent == np.round(exponent), exponent, rounded)
         results = compute(disturbed)
         if rounding is Rounding.SUM:
             return results

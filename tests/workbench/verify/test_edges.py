@@ -108,3 +108,10 @@ def test_a_renamed_function_is_mentioned():
 def test_a_term_that_is_small_beside_every_usual_sum_still_shows():
     before = linalg_sum(5000)
     assert judge(before, before.replace("dense<0.0>", "dense<1.0e-8>")).verdict == "mismatch"
+
+
+def test_an_exponent_may_be_rounded_like_any_constant():
+    before = elementwise("math.absf %a", "math.cbrt %0")
+    root = elementwise("math.absf %a", "math.powf %0, %k", k="0.333333343")
+    assert judge(before, root).verdict == "rounding"
+    assert judge(before, root.replace("0.333333343", "0.3333")).verdict == "mismatch"
