@@ -3,7 +3,7 @@
 Each runs on `reference` and `cpu`, as exported and after the default pipeline.
 Needs `torch` and `jax`:
 
-    python benchmarks/frameworks.py [resnet18] [transformer] [mlp_step]
+    python -m benchmarks.frameworks [resnet18] [transformer] [mlp_step]
 """
 
 import sys
@@ -14,9 +14,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
-from exporting import from_jax, from_torch
 from torch import nn
 
+from benchmarks.exporting import from_jax, from_torch
 from ir.load import parse
 from passes.pipeline import parse_pipeline
 from passes.registry import DEFAULT_PIPELINE

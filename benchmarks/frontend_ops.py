@@ -5,7 +5,7 @@ It runs again with NaN and infinities among its inputs; differences there are li
 fail the script, as the frameworks' own fast kernels depart from their documented formulas.
 Needs `torch` and `jax`:
 
-    python benchmarks/frontend_ops.py [WORD]...     only the programs that mention a WORD
+    python -m benchmarks.frontend_ops [WORD]...     only the programs that mention a WORD
 """
 
 import re
@@ -18,9 +18,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
-from exporting import from_jax, from_torch
 from jax import lax
 
+from benchmarks.exporting import from_jax, from_torch
 from ir.errors import Fault, Unsupported
 from ir.functions import entry_points
 from ir.load import parse
