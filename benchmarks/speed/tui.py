@@ -26,6 +26,10 @@ _KEYS = {
     "next change": [b"c"],
     "one or two columns": [b"v"],
     "zoom": [b"+"],
+    "previous, next step": [b"[", b"]"],
+    "graph, text": [b"2", b"1"],
+    "theme": [b"t"],
+    "help, close": [b"?"],
 }
 _PRESSES = 6
 _IR, _PARSED = "arith.addf", "This is the input"
