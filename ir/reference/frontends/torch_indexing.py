@@ -8,6 +8,7 @@ import numpy as np
 from ir.reference.frontends.arrays import check_indices, sorted_with_order
 from ir.reference.frontends.dialect import Call, aten
 from ir.reference.frontends.torch_shapes import axis_of
+from ir.torch_ops import torch_name
 from ir.types import Array
 
 
@@ -59,7 +60,7 @@ def _gather(x: Array, dim: int, index: Array, sparse_gradient: bool) -> Array:
 @aten.op("scatter.src scatter.value scatter_add")
 def _scatter(call: Call, x: Array, dim: int, index: Array, source: Any) -> Array:
     values = source[tuple(map(slice, index.shape))] if np.ndim(source) else source
-    return _written(x, _places(x, dim, index), values, call.op.name.endswith("_add"))
+    return _written(x, _places(x, dim, index), values, torch_name(call.op).endswith("_add"))
 
 
 @aten.pure("one_hot")

@@ -93,7 +93,7 @@ aten.table({
 
 @aten.op("cumsum cumprod")
 def _scan(call: Call, x: Array, dim: int, dtype: int | None) -> Array:
-    function = np.cumsum if call.op.name.endswith("sum") else np.cumprod
+    function = np.cumsum if torch_name(call.op).endswith("sum") else np.cumprod
     return function(exact(call.cast(x)), dim).reshape(x.shape)
 
 
@@ -183,7 +183,7 @@ def _batch_norm(call: Call, *operands: Any) -> list[Array]:
         mean, var = _per_channel(x, *old)
         y = _affine((x - mean) / np.sqrt(var + eps), weight, bias)
         return [y, np.zeros(0), np.zeros(0), *old]
-    axes = [*([] if call.op.name.endswith("instance_norm") else [0]), *range(2, x.ndim)]
+    axes = [*([] if torch_name(call.op).endswith("instance_norm") else [0]), *range(2, x.ndim)]
     y, mean, scale = _normalized(x, axes, eps)
     results = [_affine(y, weight, bias), mean.ravel(), scale.ravel()]
     if len(call.op.results) > len(results):

@@ -1,3 +1,5 @@
+import re
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -115,3 +117,16 @@ def test_a_loop_runs_until_its_count():
       return %y : {vector}
     }}""")
     check_both_ways(snapshot, [ROW, np.array(2)], [ROW**3])
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "expected"),
+    [case for case in CASES if case[0] in ("cumsum", "scatter_add", "instance_norm")],
+)
+def test_an_op_means_the_same_when_spelled_as_an_operator(name, arguments, expected):
+    snapshot, inputs = torch_call(name, arguments, [expected])
+    generic = snapshot.handle.get_asm(print_generic_op_form=True)
+    op = rf'("torch\.aten\.{name}")(\(.*?\))'
+    text, count = re.subn(op, r'"torch.operator"\2 {name = \1}', generic)
+    assert count == 1
+    np.testing.assert_allclose(answer(parse(text), inputs)[0], expected)
