@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 import re
 import zlib
 from collections.abc import Iterator, Sequence
@@ -16,6 +15,7 @@ from ir.functions import Function
 from ir.inputs.arrays import FAMILIES, Recipe, generate
 from ir.inputs.integers import bounds, data_range, scalar_guesses, steers
 from ir.inputs.sizes import Shapes, Sizes
+from ir.reference.limits import MAX_BYTES
 from ir.reference.ops.variables import variable_type
 from ir.types import Array, Type
 from ir.values import format_number, parse_value
@@ -260,6 +260,6 @@ def _elements(setting: _Setting) -> int:
 def _check_fits(function: Function, shapes: Shapes) -> None:
     sized = zip(input_types(function), shapes, strict=True)
     needed = sum(math.prod(shape) * type.dtype.itemsize for type, shape in sized)
-    if needed > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2:
+    if needed > MAX_BYTES:
         cause = f"the inputs of @{function.name} need {needed / 1e9:,.1f} GB, over half the memory"
         raise Unsupported(cause, function.op.source)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ir.compare import same
 from ir.errors import Source
 from ir.model import Op
 from ir.reference.limits import spell_shape
@@ -57,7 +58,7 @@ def _difference(op: Op, actual: Array, expected: Array) -> str:
 
 def _agrees(op: Op, actual: Array, expected: Array) -> Array:
     if "almost" not in op.name:  # Equal bytes pass too, so NaN may be expected.
-        return np.asarray((actual == expected) | ((actual != actual) & (expected != expected)))
+        return same(actual, expected)
     atol, rtol = op.attributes.get("atol", _DEFAULT_ATOL), op.attributes.get("rtol", 0.0)
     exact = np.complex128 if actual.dtype.kind == "c" else np.float64
     return np.isclose(actual.astype(exact), expected.astype(exact), rtol, atol, equal_nan=True)

@@ -4,7 +4,7 @@ That is what keeps a nest of scalar loads and stores, as linalg lowers to, quick
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from ir.model import Op, Value
 from ir.reference import lanes
 from ir.reference.interpreter import Interpreter
 from ir.reference.registry import find_handler
+from ir.reference.shapes import mixed
 
 _LOADS = ("memref.load", "affine.load")
 _STORES = ("memref.store", "affine.store")
@@ -37,9 +38,21 @@ def span(low: int, high: int, step: int) -> range:
     return range(low, high, step)
 
 
+def forall_spans(op: Op, dynamic: Iterable[int]) -> list[range]:
+    """The span of each counter of an `scf.forall`, given its dynamic bounds in order."""
+    rest = iter(dynamic)
+    names = ("staticLowerBound", "staticUpperBound", "staticStep")
+    return list(map(span, *(mixed(op.attributes[name], rest) for name in names)))
+
+
+def trip_count(values: range) -> int:
+    """As `len`, which overflows on a span of 2**63 or more."""
+    return max(0, -((values.start - values.stop) // values.step))
+
+
 def points(run: Interpreter, op: Op, spans: Sequence[range]) -> Iterator[list[Any]]:
     """The loop's indices in row-major order; for iterations that run at once, arrays of them."""
-    counts = [max(0, -((each.start - each.stop) // each.step)) for each in spans]
+    counts = [trip_count(each) for each in spans]
     if 0 in counts:
         return
     outer = run.lane_shape

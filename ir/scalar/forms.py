@@ -3,6 +3,7 @@
 Both compute on plain numbers: `Signature` reads the operands first, and wraps or rounds the
 result after. In the C text, `{a}`, `{b}` and `{c}` are the operands, `{f}` is the `f` of `expf`
 unless they are doubles, `{bits}` is their width and `{unsigned}` a type in which they wrap.
+`{signed}` is its signed counterpart, and `{real}` the C type of the first operand.
 """
 
 from collections.abc import Callable

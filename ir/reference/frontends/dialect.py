@@ -15,6 +15,7 @@ import numpy as np
 from ir.errors import Fault, Unsupported
 from ir.model import Op, Value
 from ir.reference.registry import UnknownForm, handles
+from ir.reference.shapes import fits
 from ir.scalar import convert
 from ir.scalar.numbers import is_narrow
 from ir.torch_ops import torch_name
@@ -146,11 +147,6 @@ def _held(run: Interpreter, value: Any, type: Type) -> Any:
 
 def _given(run: Interpreter, op: Op, value: Any, type: Type) -> Any:
     result = _held(run, value, type)
-    if op.dialect == "torch" and type.kind == "tensor" and not _fits(result.shape, type):
+    if op.dialect == "torch" and type.kind == "tensor" and not fits(result.shape, type):
         raise Fault(f"{torch_name(op)} gives the shape {list(result.shape)}, which is no {type}")
     return result
-
-
-def _fits(shape: tuple[int, ...], type: Type) -> bool:
-    sizes = zip(type.shape, shape, strict=False)
-    return len(shape) == type.rank and all(wanted in (None, size) for wanted, size in sizes)

@@ -6,11 +6,10 @@ from ir.errors import Fault, Unsupported
 from ir.model import Op
 from ir.reference import limits
 from ir.reference.interpreter import Interpreter, integer
-from ir.reference.loops import points, span
+from ir.reference.loops import forall_spans, points, span
 from ir.reference.ops.tensors import bitcast, insert_slice
 from ir.reference.registry import Mode, handles
 from ir.reference.schedule import schedule
-from ir.reference.shapes import mixed
 from ir.reference.tiles.nests import run_in_lanes
 from ir.reference.unset import Partial, data_of, settled
 from ir.scalar import convert
@@ -65,9 +64,7 @@ def _forall(run: Interpreter, op: Op, *operands: Any) -> list[Any]:
     """Every iteration sees the shared outputs as they were when the loop began."""
     if found := run_in_lanes(run, op, operands):
         return found
-    rest = map(integer, operands)
-    names = ("staticLowerBound", "staticUpperBound", "staticStep")
-    spans = list(map(span, *(mixed(op.attributes[name], rest) for name in names)))
+    spans = forall_spans(op, map(integer, operands))
     shared = operands[len(operands) - len(op.results) :]
     results = list(shared)
     inserts = op.body.terminator.body.ops

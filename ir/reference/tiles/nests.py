@@ -10,10 +10,9 @@ import numpy as np
 from ir.errors import WorkbenchError
 from ir.model import Block, Op
 from ir.reference.interpreter import Interpreter, integer
-from ir.reference.loops import span
+from ir.reference.loops import forall_spans, span, trip_count
 from ir.reference.registry import Handler, Mode
 from ir.reference.schedule import Schedule, schedule
-from ir.reference.shapes import mixed
 from ir.reference.tiles.patterns import LOOPS, Pattern, counters, find_pattern
 from ir.reference.tiles.slices import NotInLanes, Window, check_size, with_lanes
 from ir.reference.tiles.structured_ops import run_structured
@@ -51,8 +50,7 @@ def _spans(loop: Op, operands: Sequence[Any]) -> list[range]:
     bounds = map(integer, operands)
     if loop.name == "scf.for":
         return [span(next(bounds), next(bounds), next(bounds))]
-    names = ("staticLowerBound", "staticUpperBound", "staticStep")
-    return list(map(span, *(mixed(loop.attributes[name], bounds) for name in names)))
+    return forall_spans(loop, bounds)
 
 
 def _iterations(loop: Op, operands: Sequence[Any]) -> int:
@@ -67,8 +65,7 @@ def _iterations(loop: Op, operands: Sequence[Any]) -> int:
             for value in bounds
         ]
         inner.append(FEWEST_ITERATIONS if None in known else _iterations(op, known))
-    counts = (max(0, -((each.start - each.stop) // each.step)) for each in _spans(loop, operands))
-    return math.prod(counts) * max(1, sum(inner))
+    return math.prod(map(trip_count, _spans(loop, operands))) * max(1, sum(inner))
 
 
 class _Lanes:
@@ -106,7 +103,7 @@ class _Lanes:
         ]
 
     def _open(self, lane: int, values: range) -> Any:
-        self._counts[lane] = max(0, -((values.start - values.stop) // values.step))
+        self._counts[lane] = trip_count(values)
         check_size(list(self._counts.values()))
         if not self._counts[lane]:
             raise NotInLanes
