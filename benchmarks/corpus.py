@@ -3,7 +3,7 @@
 python -m benchmarks.corpus FOLDER [--backend reference|cpu|cuda|emulated]
 
 `emulated` runs the generated CUDA text on the host, with the tests' emulation.
-Exits with 1 if any file gives a wrong value.
+Exits with 1 if any file gives a wrong value or crashes.
 """
 
 import multiprocessing

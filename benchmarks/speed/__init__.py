@@ -1,1 +1,1 @@
-"""One module for each row of `python -m benchmarks`, and what they share."""
+"""The rows of `python -m benchmarks`, and what they share."""

@@ -58,13 +58,6 @@ class Terminal:
         self.read(5)
         return self.wait_until_quiet(QUIET_SECONDS) - start
 
-    def time_to_move_cursor(self) -> float:
-        """For when the screen is never quiet, since it shows progress."""
-        self.wait_until_quiet(0)
-        start = time.perf_counter() - self.started
-        os.write(self.end, b"j")
-        return self.wait_for("▌ ") - start
-
     def quit(self) -> float:
         start = time.perf_counter()
         os.write(self.end, b"q")

@@ -8,6 +8,7 @@ from ir.errors import InputError
 from ir.model import Op, Value
 from ir.torch_ops import list_items, literal
 from ir.types import Shape
+from passes.tiling.loops import mixed
 
 Size = int | Value
 """A number, or the value that holds it at run time."""
@@ -22,7 +23,6 @@ PAD_OPS = frozenset(
     {"tensor.pad", "stablehlo.pad", "torch.aten.pad", "torch.aten.constant_pad_nd", *_COPYING_PADS}
 )
 
-_DYNAMIC = -(2**63)
 _SIZE_OPS = ("tensor.dim", "memref.dim", "torch.aten.size.int")
 _MAXIMA = ("arith.maxsi", "torch.prim.max.int")
 _SIGN_KEEPING = (
@@ -128,8 +128,7 @@ def read_pad(op: Op) -> Pad:
 
 
 def _merge(static: Sequence[int], dynamic: list[Value]) -> list[Size]:
-    values = iter(dynamic)
-    return [known(next(values)) if width == _DYNAMIC else width for width in static]
+    return [known(width) if isinstance(width, Value) else width for width in mixed(static, dynamic)]
 
 
 def _read_torch(op: Op) -> Pad:

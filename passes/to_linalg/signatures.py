@@ -6,8 +6,8 @@ from ir.editor import Editor
 from ir.functions import Function, functions
 from ir.model import Op, Value
 from ir.types import Type, tensor_type
+from passes.aliases.marks import MARK as ALIAS_MARK
 
-_ALIAS_MARK = "tf.aliasing_output"
 _IREE_MARKS = ("iree.abi.output", "iree.abi.encoding")
 
 
@@ -39,7 +39,7 @@ def _signature(function: Function) -> Signature:
     return Signature(
         [argument.type for argument in function.op.body.arguments],
         [value.type for value in returns[0].operands] if returns else [],
-        {index: mark[_ALIAS_MARK] for index, mark in enumerate(marks) if _ALIAS_MARK in mark},
+        {index: mark[ALIAS_MARK] for index, mark in enumerate(marks) if ALIAS_MARK in mark},
     )
 
 
@@ -52,11 +52,11 @@ def _restore_marks(editor: Editor, op: Op, old: Signature) -> None:
     for name, count in (("arg_attrs", len(old.arguments)), ("res_attrs", len(old.results))):
         entries: list[list[str]] = [[] for _ in range(count)]
         for index, marks in enumerate(op.handle.attributes[name] if name in op.attributes else ()):
-            kept = (mark for mark in marks if mark.name not in (*_IREE_MARKS, _ALIAS_MARK))
+            kept = (mark for mark in marks if mark.name not in (*_IREE_MARKS, ALIAS_MARK))
             entries[index] = [f'"{mark.name}" = {mark.attr}' for mark in kept]
         if name == "arg_attrs":
             for index, output in old.aliases.items():
-                entries[index].append(f"{_ALIAS_MARK} = {output} : i32")
+                entries[index].append(f"{ALIAS_MARK} = {output} : i32")
         if any(entries):
             dictionaries = ", ".join(f"{{{', '.join(entry)}}}" for entry in entries)
             editor.set_attribute(op, name, f"[{dictionaries}]")

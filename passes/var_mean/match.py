@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from ir.model import Op, Value
+from passes.compute_at.flow import ATTRIBUTE as COMPUTE_AT
 from passes.var_mean.dataflow import Element, Extent, Product, Tracer
 from passes.var_mean.sums import Data, Sum, sums_of
 
 _WIDEST_FLOAT = 64
-_COMPUTE_AT = "irwb.compute_at"
 
 
 class Declined(Exception):
@@ -122,8 +122,8 @@ def _obstacle(data: Data) -> str | None:
     if max(found.init.type.bits, source.type.bits) > _WIDEST_FLOAT:
         return f"{found.op.label} works in a type wider than f64, which would be narrowed"
     for op in (found.op, source.producer):
-        if op and _COMPUTE_AT in op.attributes:
-            return f"{op.label} has {_COMPUTE_AT}, and its loops would be taken apart"
+        if op and COMPUTE_AT in op.attributes:
+            return f"{op.label} has {COMPUTE_AT}, and its loops would be taken apart"
     return None
 
 
