@@ -10,7 +10,7 @@ _CHUNK_BYTES = 1 << 14
 _MOST_BYTES = 1 << 30
 _REPEATS = 7
 
-# Each handles one chunk per block or task. `read` stores only for data that it is never given.
+# Each handles one chunk per block or task. `read_memory` stores only for data it is never given.
 _SOURCES = {
     ("cuda", "read_memory"): """\
 struct __align__(16) Words { unsigned a, b, c, d; };

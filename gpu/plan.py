@@ -146,7 +146,7 @@ class Plan:
     actions: list[Action] = field(default_factory=list)
     outputs: list[View] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
-    """For each output: `result 0`, `argument 1` or `@global`."""
+    """For each output: `result 0`, `argument 1` or `global @name`."""
     notes: list[str] = field(default_factory=list)
     """What the user should know of it, such as an aliasing mark that cost a copy."""
 

@@ -67,9 +67,9 @@ def _pointer(walker: Walker, op: Op) -> list[Datum]:
 
 def _place(walker: Walker, op: Op, operands: list[Value]) -> tuple[Tensor, list[Index]]:
     at = walker.indices(operands[1:])
-    return walker.tensor(operands[0]), apply(
-        op.attributes["map"], at
-    ) if op.dialect == "affine" else at
+    if op.dialect == "affine":
+        at = apply(op.attributes["map"], at)
+    return walker.tensor(operands[0]), at
 
 
 @handles("memref.load", "affine.load")
