@@ -39,7 +39,7 @@ class Result:
 def device(backend: str) -> Device:
     """The device behind `cpu` or `cuda`. If it is missing, an `InputError` says why."""
     try:
-        return _open_cuda() if backend == "cuda" else _open_host()
+        return _open(backend)
     except DeviceError as error:
         raise InputError(f"the {backend} backend is not available: {error}") from None
 
@@ -47,7 +47,7 @@ def device(backend: str) -> Device:
 def why_missing(backend: str) -> str | None:
     """None if the backend can be used."""
     try:
-        (_open_cuda if backend == "cuda" else _open_host)()
+        _open(backend)
     except DeviceError as error:
         return str(error)
     return None
@@ -226,6 +226,10 @@ def _renumber(plan: Plan, lowered: Snapshot, snapshot: Snapshot) -> None:
         if isinstance(action, Launch) and action.op_id is not None:
             op_id = ids.get(lowered.sources[action.op_id])
             plan.actions[position] = replace(action, op_id=op_id)
+
+
+def _open(backend: str) -> Device:
+    return _open_cuda() if backend == "cuda" else _open_host()
 
 
 def _open_host() -> Device:

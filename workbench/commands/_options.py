@@ -1,5 +1,8 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from typing import Any
+
 import click
 
 file = click.argument("file")
@@ -23,9 +26,16 @@ inputs = click.option(
     metavar="VALUE",
     help="One per argument: 2x2xf32=1,2,3,4, 2x2xf32=0.5, 7, @x.npy, or a bare shape 8x5xf32.",
 )
-rtol = click.option(
+_rtol = click.option(
     "--rtol", type=click.FloatRange(0), help="Allow this relative error instead of the estimate."
 )
-atol = click.option(
+_atol = click.option(
     "--atol", type=click.FloatRange(0), help="Allow this absolute error instead of the estimate."
 )
+
+
+def verification(command: Callable[..., Any]) -> Callable[..., Any]:
+    """An option for each field of `workbench.verify.Options`."""
+    for option in reversed((_rtol, _atol, backend, seed, function, inputs)):
+        command = option(command)
+    return command

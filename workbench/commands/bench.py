@@ -1,15 +1,12 @@
 """`irwb bench`."""
 
-import contextlib
 import json
-import sys
-from collections.abc import Iterator
 
 import click
 
 from gpu.timings import exit_status, problems, report_json, table
-from workbench.bench import Bench, Progress
-from workbench.commands import _options
+from workbench.bench import Bench
+from workbench.commands import _options, _progress
 from workbench.status import Status
 from workbench.trace import Trace
 
@@ -35,7 +32,7 @@ def command(
 ) -> Status:
     """Time the input and every step, kernel by kernel, and check what each computed."""
     bench = Bench(Trace.open(file, pipeline, against), backend, function, inputs, seed)
-    with _status_line() as show:
+    with _progress.line() as show:
         steps, name = bench.steps(show), bench.workload.function.name
     if as_json:
         report = report_json(steps, bench.device.description, bench.bandwidth, name)
@@ -46,17 +43,3 @@ def command(
     for line in problems(steps):
         click.echo(line, err=True)
     return Status(exit_status(steps))
-
-
-@contextlib.contextmanager
-def _status_line() -> Iterator[Progress]:
-    """On a terminal, say what is being done. No spinner: its thread would disturb the timings."""
-
-    def show(text: str) -> None:
-        if sys.stderr.isatty():
-            click.echo(f"\r\x1b[K{text[:70]}", err=True, nl=False)
-
-    try:
-        yield show
-    finally:
-        show("")

@@ -14,12 +14,7 @@ from workbench.verify import Options
 @_options.file
 @_options.pipeline
 @click.option("-o", "--output", help="Write the reproducer here instead of to standard output.")
-@_options.rtol
-@_options.atol
-@_options.backend
-@_options.seed
-@_options.function
-@_options.inputs
+@_options.verification
 def command(
     file: str,
     pipeline: str | None,

@@ -17,12 +17,7 @@ from workbench.verify import Options
 @click.option("-o", "--output", required=True, help="The HTML file to write.")
 @click.option("--no-verify", is_flag=True, help="Leave out the verdicts.")
 @click.option("--no-timings", is_flag=True, help="Leave out the timings.")
-@_options.rtol
-@_options.atol
-@_options.backend
-@_options.seed
-@_options.function
-@_options.inputs
+@_options.verification
 def command(
     file: str,
     pipeline: str | None,
@@ -43,12 +38,8 @@ def command(
     """
     trace = Trace.open(file, pipeline, against)
     options = Options(backend, seed, function, inputs, rtol, atol)
-    try:
-        report = gather(
-            trace, options, verify=not no_verify, timings=not no_timings, progress=_progress.show
-        )
-    finally:
-        _progress.show("")
+    with _progress.line() as show:
+        report = gather(trace, options, verify=not no_verify, timings=not no_timings, progress=show)
     write_output(output, to_html(report), [*trace.files, *value_files(inputs)])
     click.echo(
         f"{output}: {report.verdict.verdict if report.verdict else 'not verified'}", err=True

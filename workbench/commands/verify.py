@@ -39,12 +39,7 @@ _POSITIVE = click.FloatRange(0, 1e8, min_open=True)
 @click.option(
     "--memory", type=_POSITIVE, help="GB for each file. Default: its share of the machine's."
 )
-@_options.rtol
-@_options.atol
-@_options.backend
-@_options.seed
-@_options.function
-@_options.inputs
+@_options.verification
 def command(
     paths: tuple[str, ...],
     pipeline: str | None,

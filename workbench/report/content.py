@@ -1,6 +1,5 @@
 """Gather what a report shows: each step's diffs, remarks, verdict and timing."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -10,7 +9,7 @@ from ir.diff import Diff
 from ir.diff.rows import Row, hunks
 from ir.errors import Fault, InputError, Unsupported
 from passes.base import Remark
-from workbench.bench import Bench
+from workbench.bench import Bench, Progress
 from workbench.draw.export import render
 from workbench.draw.labels import fit
 from workbench.draw.picture import Picture, picture
@@ -18,8 +17,6 @@ from workbench.draw.shapes import VIEWS, View
 from workbench.lineage import Lineage
 from workbench.trace import Trace
 from workbench.verify import FileVerdict, Options, StepVerdict, Verdict, verify_trace
-
-Progress = Callable[[str], object]
 
 MOST_ROWS = 2_000
 MOST_REMARKS = 200

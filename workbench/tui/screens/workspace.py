@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import gc
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
-from textual.message import Message
 from textual.screen import Screen
 from textual.widget import Widget
 
@@ -40,12 +39,6 @@ class Workspace(Screen[None]):
     BLANK = True
     HINTS: ClassVar[tuple[tuple[str, str, str], ...]] = bars.HINTS
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-wide")]  # noqa: RUF012
-
-    @dataclass
-    class Arrived(Message):
-        """A new scene is in sight."""
-
-        scene: Scene
 
     def __init__(self, request: Request, aside: Widget | None = None) -> None:
         """`aside` is one more pane, shown beside the view."""
@@ -187,7 +180,6 @@ class Workspace(Screen[None]):
             selection = scene.selection_at(scene.first_row) if scene.rows else Selection()
         self.select(scene.pair(selection.before, selection.after))
         self.on_learned()
-        self.post_message(self.Arrived(scene))
 
     def _stay(self, error: WorkbenchError) -> None:
         if self.scene and self.scene.session is self.session:
