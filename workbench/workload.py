@@ -16,7 +16,7 @@ from workbench.trace import Trace
 from workbench.verify.judge import Judge, Original
 from workbench.verify.results import Options
 from workbench.verify.signatures import output_change, parameter_change
-from workbench.verify.trials import Memory, Output, Trial
+from workbench.verify.trials import Memory, Trial
 from workbench.verify.versions import Version
 
 
@@ -108,9 +108,9 @@ class Workload:
         except Unsupported as error:
             return f"the reference cannot run it: {error}", False
         if not any(
-            _has_numbers(out) for name, out in outputs.items() if not name.startswith("check")
+            out.has_numbers for name, out in outputs.items() if not name.startswith("check")
         ):
-            return "was not checked: it has no outputs, or they are all NaN", False
+            return "was not checked: it has no outputs, or they are all NaN or unset", False
         if function == self.function:
             return "", False
         if trial.case is not self._case:
@@ -127,10 +127,6 @@ class Workload:
             if finding.cause:
                 return f"{finding.cause.value}: in {name}, {finding.worst}", True
         return "", False
-
-
-def _has_numbers(output: Output) -> bool:
-    return bool((output.values == output.values).any())
 
 
 def _effect(plan: Plan) -> Hashable:

@@ -95,3 +95,13 @@ def test_a_cancelled_run_can_be_taken_up_again():
 def test_the_reference_is_not_timed(irwb):
     result = irwb("bench", "-", "--backend", "reference", stdin=scaling())
     assert result.exit_code == 2 and "no kernels to time" in result.stderr
+
+
+def test_an_output_that_was_never_set_is_unchecked(irwb):
+    program = """func.func @f(%x: tensor<4xi32>) -> tensor<4xi32> {
+      %unset = tensor.empty() : tensor<4xi32>
+      %sum = arith.addi %x, %unset : tensor<4xi32>
+      return %sum : tensor<4xi32>
+    }"""
+    result = irwb("bench", "-", "-p", "", "--backend", "cpu", stdin=program)
+    assert result.exit_code == 3 and "all NaN or unset" in result.stderr

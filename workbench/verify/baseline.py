@@ -102,7 +102,7 @@ class Baseline:
             # Where only a planted infinity gives a number, the program proper was not seen.
             if not has_compared and trial.case.family != "special":
                 outputs = self._compared(trial.outputs(candidate))
-                has_compared = any(map(_has_numbers, outputs.values()))
+                has_compared = any(output.has_numbers for output in outputs.values())
         if kept is None or not has_compared:
             why = "all its outputs are NaN, unset or empty" if self._dtypes else "it has no results"
             return Agreement(Verdict.UNCHECKED, f"was not compared: {why}")
@@ -214,10 +214,6 @@ def _is_identical(before: Output, after: Output) -> bool:
         return False
     agrees = same(before.values, after.values.view(before.values.dtype)) & _set(after)
     return bool((agrees | ~_set(before)).all())
-
-
-def _has_numbers(output: Output) -> bool:
-    return bool(((output.values == output.values) & _set(output)).any())
 
 
 def _largest_error(output: Output | None, expected: Output) -> float:

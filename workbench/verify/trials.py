@@ -29,9 +29,15 @@ class Output:
     def nbytes(self) -> int:
         return self.values.nbytes
 
+    @property
+    def has_numbers(self) -> bool:
+        """Whether there is anything to compare: an element that is set, and not NaN."""
+        numbers = self.values == self.values
+        return bool((numbers if self.unset is None else numbers & ~self.unset).any())
+
 
 Outputs = dict[str, Output]
-"""By name: `result 0`, `argument 1`, `@global`, `check 0`."""
+"""By name: `result 0`, `argument 1`, `global @name`, `check 0`."""
 
 
 class Memory:
