@@ -98,11 +98,16 @@ class User:
         while quiet < 2 and self.app.is_running and not self.app._exit:
             assert time.monotonic() < deadline, "the app never came to rest"
             await self.pilot.pause(0)
-            busy = any(map(_is_busy, self.app.screen_stack))
+            busy = any(map(_is_busy, self.app.screen_stack)) or not self._is_drawn()
             quiet = 0 if busy else quiet + 1
             if isinstance(self.app.screen, MainScreen) and quiet == 1:
                 self.app.screen.refresh_bars()  # Or the spinner stays until its next tick.
             await asyncio.sleep(_POLL_SECONDS)
+
+    def _is_drawn(self) -> bool:
+        """A new screen is laid out by a timer, which a busy machine may be late for."""
+        screen = self.app.screen
+        return bool(screen._compositor.size)
 
     def _send(self, key: str) -> None:
         character = key if len(key) == 1 else None
