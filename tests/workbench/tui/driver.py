@@ -16,6 +16,7 @@ from workbench.tui.app import WorkbenchApp
 from workbench.tui.screens.main import MainScreen
 
 _POLL_SECONDS = 0.005
+_QUIET_POLLS = 5  # A message can pass through several widgets before it starts any work.
 _PATIENCE_SECONDS = 120
 
 
@@ -95,14 +96,14 @@ class User:
 
     async def settle(self) -> None:
         quiet, deadline = 0, time.monotonic() + _PATIENCE_SECONDS
-        while quiet < 2 and self.app.is_running and not self.app._exit:
+        while quiet < _QUIET_POLLS and self.app.is_running and not self.app._exit:
             assert time.monotonic() < deadline, "the app never came to rest"
+            await asyncio.sleep(_POLL_SECONDS)
             await self.pilot.pause(0)
             busy = any(map(_is_busy, self.app.screen_stack)) or not self._is_drawn()
             quiet = 0 if busy else quiet + 1
             if isinstance(self.app.screen, MainScreen) and quiet == 1:
                 self.app.screen.refresh_bars()  # Or the spinner stays until its next tick.
-            await asyncio.sleep(_POLL_SECONDS)
 
     def _is_drawn(self) -> bool:
         """A new screen is laid out by a timer, which a busy machine may be late for."""

@@ -155,4 +155,5 @@ async def test_text_of_the_user_is_never_markup_or_an_escape_code(opened):
         await user.press("]")
         assert '@"[/x]"' in user.text and "the operands differ [bold]" in user.text
         await user.press("4 enter")
+        await user.until("@[/x]")
         assert "@[/x]" in user.text
